@@ -1,0 +1,1 @@
+"""Everything that needs PyTorch: networks, synthesis, training and ONNX export."""

@@ -1,0 +1,1 @@
+"""Reads handwritten answer scripts and marks them against a key, offline."""

@@ -1,0 +1,3 @@
+from inkgrade.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,51 @@
+"""The `inkgrade` command: one module for each subcommand, thin over the Python API."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from inkgrade.cli.options import say
+from inkgrade.errors import InkgradeError
+
+COMMANDS = ("grade", "read", "score", "similarity", "demo", "doctor", "train", "export", "build")
+
+
+def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="inkgrade", description="Read handwritten answer scripts and mark them against a key, offline."
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in commands:
+        module = importlib.import_module(f"inkgrade.cli.{name}")
+        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(subparser)
+        subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    # Telugu must survive a pipe whatever the locale says.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    named = [name for name in COMMANDS if words[:1] == [name]]
+    args = build_parser(named or COMMANDS).parse_args(words)
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except InkgradeError as error:
+        say(f"inkgrade: {error}")
+        return 2
+    except KeyboardInterrupt:
+        say("inkgrade: interrupted")
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status

@@ -1,0 +1,39 @@
+"""Options and output habits that the commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--models", type=Path, metavar="DIR", help="another model bundle")
+    parser.add_argument(
+        "--backend",
+        choices=["auto", "tensorrt", "cpu"],
+        default="auto",
+        help="auto (the default) takes TensorRT where it can run, and says which one ran",
+    )
+
+
+def say(message: str) -> None:
+    """Write to standard error without tearing a progress bar."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(message, file=sys.stderr)
+    else:
+        print(message, file=sys.stderr)
+
+
+def progress(items: Iterable[Item], total: int | None = None, unit: str = "item") -> Iterable[Item]:
+    """Show a bar once the work has taken a moment; a log file gets an update now and then."""
+    from tqdm import tqdm
+
+    pause = 0.2 if sys.stderr.isatty() else 5.0
+    return tqdm(items, total=total, unit=unit, delay=2 * pause, mininterval=pause, leave=False)

@@ -1,0 +1,71 @@
+"""The CPU back end: ONNX Runtime."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from types import ModuleType
+
+import numpy as np
+
+from inkgrade.bundle import Model
+from inkgrade.engine.runner import Arrays, Runner
+from inkgrade.errors import BackendError, BundleError
+
+# ONNX Runtime's official builds, Linux included, report to Microsoft. Only this variable stops the
+# uploader from being created, and only if it is set before the library starts.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+_FATAL_ONLY = 4  # Errors come back as exceptions; logged too, they would be printed twice.
+_NUMPY_NAMES = {"float": "float32", "double": "float64"}
+
+
+def import_onnxruntime() -> ModuleType:
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise BackendError(f"ONNX Runtime does not load ({error}). Run: pip install onnxruntime") from error
+    onnxruntime.disable_telemetry_events()  # for a host program that started the library before us
+    return onnxruntime
+
+
+class CpuRunner(Runner):
+    backend = "cpu"
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        ort = import_onnxruntime()
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Both keep memory for each shape they have seen, and nearly every line has a new width.
+        options.enable_cpu_mem_arena = False
+        options.enable_mem_pattern = False
+        options.log_severity_level = _FATAL_ONLY
+        graph = model.read("graph")
+        try:
+            session = ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise BundleError(f"ONNX Runtime cannot load the {model.name}: {error}") from error
+        types = {item.name: _numpy_type(item.type) for item in session.get_inputs()}
+        super().__init__(model, types, f"CPU (ONNX Runtime {ort.__version__})")
+        self._output_names = [item.name for item in session.get_outputs()]
+        self._session = session
+
+    def close(self) -> None:
+        self._session = None
+
+    def _run(self, feeds: Mapping[str, np.ndarray]) -> Arrays:
+        session = self._session
+        if session is None:
+            raise self._closed_error()
+        try:
+            outputs = session.run(self._output_names, dict(feeds))
+        except Exception as error:
+            raise BackendError(f"ONNX Runtime failed on the {self._model.name}: {error}") from error
+        return dict(zip(self._output_names, outputs, strict=True))
+
+
+def _numpy_type(onnx_type: str) -> np.dtype:
+    name = onnx_type.removeprefix("tensor(").removesuffix(")")
+    return np.dtype(_NUMPY_NAMES.get(name, name))

@@ -1,0 +1,130 @@
+// The only file that knows Python. It checks shapes, and releases the GIL around every kernel.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <cstring>
+#include <string>
+
+#include "cosine.h"
+#include "segment.h"
+
+namespace py = pybind11;
+using namespace inkgrade;
+
+namespace {
+
+// No forcecast: a float image silently truncated to bytes would read as a black page.
+using Bytes = py::array_t<std::uint8_t, py::array::c_style>;
+using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
+
+constexpr py::ssize_t kLongestSide = 1 << 16;
+
+void require(bool condition, const std::string& message) {
+    if (!condition) throw py::value_error(message);
+}
+
+template <typename Work>
+auto without_gil(Work work) {
+    py::gil_scoped_release released;
+    return work();
+}
+
+template <typename Number, typename Item>
+py::array_t<Number> to_array(const std::vector<Item>& items, std::vector<py::ssize_t> shape) {
+    py::array_t<Number> array(std::move(shape));
+    if (!items.empty()) std::memcpy(array.mutable_data(), items.data(), items.size() * sizeof(Item));
+    return array;
+}
+
+template <typename Item>
+py::ssize_t count(const std::vector<Item>& items) {
+    return static_cast<py::ssize_t>(items.size());
+}
+
+ImageView view_of(const Bytes& image) {
+    require(image.ndim() == 2, "an image must have two dimensions");
+    require(image.size() > 0, "the image is empty");
+    require(std::max(image.shape(0), image.shape(1)) <= kLongestSide, "the image is too large");
+    return {image.data(), static_cast<int>(image.shape(1)), static_cast<int>(image.shape(0))};
+}
+
+py::array_t<std::uint8_t> to_array(const Image& image) {
+    return to_array<std::uint8_t>(image.pixels, {image.height, image.width});
+}
+
+template <std::vector<Strip> (*Segment)(ImageView, StripRules)>
+py::list segment(const Bytes& grey, int height, bool tight) {
+    const ImageView view = view_of(grey);
+    require(height >= 8 && height <= 512, "height must be from 8 to 512");
+    py::list lines;
+    for (const Strip& strip : without_gil([&] { return Segment(view, {height, tight}); }))
+        lines.append(py::make_tuple(to_array(strip.ink), to_array<float>(strip.columns, {count(strip.columns)}),
+                                    to_array<int>(strip.words, {count(strip.words), 4}),
+                                    to_array<int>(strip.polygon, {count(strip.polygon), 2})));
+    return lines;
+}
+
+py::array_t<std::uint8_t> ink_contrast(const Bytes& grey, int window, int offset) {
+    const ImageView view = view_of(grey);
+    require(window >= 1 && window <= 255 && window % 2 == 1, "window must be odd and at most 255");
+    require(offset >= 0 && offset <= 255, "offset must be from 0 to 255");
+    return to_array(without_gil([&] { return threshold_ink(view, window, offset); }).contrast);
+}
+
+py::array_t<int> contour_boxes(const Bytes& ink) {
+    const ImageView view = view_of(ink);
+    std::vector<std::array<int, 5>> boxes;
+    for (const Contour& contour : without_gil([&] { return find_contours(view, 0); }))
+        boxes.push_back({contour.box.left, contour.box.top, contour.box.right, contour.box.bottom, contour.area});
+    return to_array<int>(boxes, {count(boxes), 5});
+}
+
+void bind_segmentation(py::module_& module) {
+    using namespace py::literals;
+    module.def("segment_page", segment<segment_page>, "grey"_a, "height"_a, "tight"_a = false);
+    module.def("segment_line", segment<segment_line>, "grey"_a, "height"_a, "tight"_a = false);
+    module.def("ink_contrast", ink_contrast, "grey"_a, "window"_a, "offset"_a);
+    module.def("contour_boxes", contour_boxes, "ink"_a);
+}
+
+std::pair<Vectors, Vectors> views_of(const Floats& a, const Floats& b) {
+    require(a.ndim() == 2 && b.ndim() == 2, "vectors must come as two dimensions, one vector a row");
+    require(a.shape(1) == b.shape(1), "both sets of vectors must have the same length");
+    const auto size = static_cast<std::size_t>(a.shape(1));
+    return {{a.data(), static_cast<std::size_t>(a.shape(0)), size},
+            {b.data(), static_cast<std::size_t>(b.shape(0)), size}};
+}
+
+py::array_t<float> all_scores(const Floats& a, const Floats& b) {
+    const auto views = views_of(a, b);
+    py::array_t<float> scores({a.shape(0), b.shape(0)});
+    float* out = scores.mutable_data();
+    without_gil([&] { cosine(views.first, views.second, out); });
+    return scores;
+}
+
+py::tuple best_scores(const Floats& a, const Floats& b, py::ssize_t k) {
+    const auto views = views_of(a, b);
+    require(k >= 1, "k must be at least 1");
+    k = std::min(k, b.shape(0));
+    py::array_t<std::int64_t> indices({a.shape(0), k});
+    py::array_t<float> scores({a.shape(0), k});
+    std::int64_t* indices_out = indices.mutable_data();
+    float* scores_out = scores.mutable_data();
+    without_gil([&] { cosine_top_k(views.first, views.second, k, indices_out, scores_out); });
+    return py::make_tuple(indices, scores);
+}
+
+void bind_cosine(py::module_& module) {
+    using namespace py::literals;
+    module.def("cosine", all_scores, "a"_a, "b"_a);
+    module.def("cosine_top_k", best_scores, "a"_a, "b"_a, "k"_a);
+    module.def("cosine_kernel", cosine_kernel);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+    bind_segmentation(module);
+    bind_cosine(module);
+}

@@ -1,0 +1,63 @@
+// Grey images and boxes, shared by the segmentation kernels.
+#pragma once
+
+#include <algorithm>
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace inkgrade {
+
+// Borrowed pixels, row after row with no padding.
+struct ImageView {
+    const std::uint8_t* pixels;
+    int width;
+    int height;
+
+    const std::uint8_t* row(int y) const { return pixels + static_cast<std::size_t>(y) * width; }
+};
+
+struct Image {
+    int width = 0;
+    int height = 0;
+    std::vector<std::uint8_t> pixels;
+
+    Image() = default;
+    Image(int width, int height)
+        : width(width), height(height), pixels(static_cast<std::size_t>(width) * height) {}
+
+    std::uint8_t* row(int y) { return pixels.data() + static_cast<std::size_t>(y) * width; }
+    const std::uint8_t* row(int y) const { return view().row(y); }
+    ImageView view() const { return {pixels.data(), width, height}; }
+};
+
+// `right` and `bottom` are one past the last pixel.
+struct Box {
+    int left = INT_MAX;
+    int top = INT_MAX;
+    int right = INT_MIN;
+    int bottom = INT_MIN;
+
+    int width() const { return right - left; }
+    int height() const { return bottom - top; }
+    void include(const Box& other) {
+        left = std::min(left, other.left);
+        top = std::min(top, other.top);
+        right = std::max(right, other.right);
+        bottom = std::max(bottom, other.bottom);
+    }
+};
+
+// A horizontal stretch of ink.
+struct Run {
+    int y;
+    int left;
+    int right;
+
+    int length() const { return right - left; }
+    float middle() const { return 0.5f * (left + right - 1); }
+    Box box() const { return {left, y, right, y + 1}; }
+};
+
+}  // namespace inkgrade

@@ -1,0 +1,18 @@
+// Filters contours by size and strength down to the writing, and measures the hand.
+#pragma once
+
+#include "contours.h"
+
+namespace inkgrade {
+
+struct Writing {
+    std::vector<Contour> contours;
+    float letter = 0;  // the height of a typical letter, the unit for every later distance
+    float pen = 0;     // stroke width
+};
+
+// Leaves out show-through, specks and what remains of borders. No letter is taken to be smaller
+// than `smallest_letter`, so that dust on a blank page does not pass for writing.
+Writing find_writing(ImageView contrast, float smallest_letter);
+
+}  // namespace inkgrade

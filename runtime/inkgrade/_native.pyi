@@ -1,0 +1,18 @@
+import numpy as np
+
+# Ink, the page's x for each column, word boxes and the line's polygon.
+_Strip = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+def segment_page(grey: np.ndarray, height: int, tight: bool = False) -> list[_Strip]: ...
+def segment_line(grey: np.ndarray, height: int, tight: bool = False) -> list[_Strip]: ...
+def ink_contrast(grey: np.ndarray, window: int, offset: int) -> np.ndarray: ...
+def contour_boxes(ink: np.ndarray) -> np.ndarray:
+    """Left, top, right, bottom and area of each 8-connected patch."""
+
+def cosine(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Scores N x D vectors against M x D, giving N x M. A zero vector scores 0."""
+
+def cosine_top_k(a: np.ndarray, b: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Indices into `b` and their scores, each N x min(k, M), best first."""
+
+def cosine_kernel() -> str: ...

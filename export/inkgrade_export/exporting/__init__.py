@@ -1,0 +1,1 @@
+"""Turns PyTorch models into a checked ONNX bundle."""

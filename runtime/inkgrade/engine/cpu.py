@@ -32,7 +32,7 @@ def import_onnxruntime() -> ModuleType:
 class CpuRunner(Runner):
     backend = "cpu"
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, model: Model, threads: int = 1, because: str = "") -> None:
         ort = import_onnxruntime()
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
@@ -48,7 +48,8 @@ class CpuRunner(Runner):
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise BundleError(f"ONNX Runtime cannot load the {model.name}: {error}") from error
         types = {item.name: _numpy_type(item.type) for item in session.get_inputs()}
-        super().__init__(model, types, f"CPU (ONNX Runtime {ort.__version__})")
+        description = f"CPU (ONNX Runtime {ort.__version__})"
+        super().__init__(model, types, f"{description}; no GPU used: {because}" if because else description)
         self._output_names = [item.name for item in session.get_outputs()]
         self._session = session
 

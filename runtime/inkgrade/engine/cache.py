@@ -1,0 +1,70 @@
+"""Engines that passed their check, kept on disk: one file for each model, library and GPU."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import os
+import platform
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from inkgrade.bundle import Model
+from inkgrade.engine.device import Device
+from inkgrade.engine.library import Library
+from inkgrade.errors import BackendError
+
+# Raise this whenever the file layout, the builder's options or the fp16 rewrite change.
+RECIPE = 1
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+@dataclass(frozen=True)
+class Engine:
+    precision: str
+    plan: bytes = dataclasses.field(repr=False)
+    kernels: bytes = dataclasses.field(default=b"", repr=False)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "inkgrade" / "engines"
+
+
+def engine_path(model: Model, library: Library, device: Device) -> Path:
+    """Precision is inside the file, not in its name, so the engine built last is the one that runs."""
+    shapes = {name: dataclasses.astuple(shapes) for name, shapes in model.inputs.items()}
+    machine = [library.title, device.name, device.capability, platform.system(), platform.machine()]
+    key = json.dumps([RECIPE, model.sha256("graph"), shapes, machine], sort_keys=True)
+    return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
+
+
+def load_engine(path: Path) -> Engine | None:
+    """None for a missing or damaged file: TensorRT can crash on a damaged plan, so it never sees one."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    body = content[_DIGEST_SIZE:]
+    if hashlib.sha256(body).digest() != content[:_DIGEST_SIZE]:
+        return None
+    header, _, blobs = body.partition(b"\n")
+    precision, plan_size = json.loads(header)
+    return Engine(precision, blobs[:plan_size], blobs[plan_size:])
+
+
+def save_engine(path: Path, engine: Engine) -> None:
+    header = json.dumps([engine.precision, len(engine.plan)]).encode()
+    body = b"".join([header, b"\n", engine.plan, engine.kernels])
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            draft = Path(scratch) / path.name
+            draft.write_bytes(hashlib.sha256(body).digest() + body)
+            draft.replace(path)
+    except OSError as error:
+        raise BackendError(
+            f"The engine cannot be saved in {path.parent}: {error.strerror}. "
+            "Set XDG_CACHE_HOME to a folder that can be written."
+        ) from error

@@ -1,0 +1,54 @@
+"""The GPU, through pycuda."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from inkgrade.engine.library import install_advice
+from inkgrade.errors import BackendError
+
+
+class Device:
+    """The first visible GPU. `cuda` is pycuda's driver module, to be used only inside `active()`."""
+
+    def __init__(self, cuda: Any) -> None:
+        cuda.init()
+        gpu = cuda.Device(0)
+        self.cuda = cuda
+        self.name: str = gpu.name()
+        self.capability = "{}.{}".format(*gpu.compute_capability())
+        self.shares_host_memory = bool(gpu.get_attribute(cuda.device_attribute.INTEGRATED))
+        # TensorRT works in the primary context. pycuda.autoinit would tie another to the importing thread.
+        self._context = gpu.retain_primary_context()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make the GPU current on this thread, whichever it is."""
+        try:
+            self._context.push()
+            try:
+                yield
+            finally:
+                self._context.pop()
+        except self.cuda.Error as error:
+            raise BackendError(f"The GPU ({self.name}) failed: {error}") from error
+
+
+@functools.cache
+def open_device() -> Device:
+    try:
+        cuda = importlib.import_module("pycuda.driver")
+    except ModuleNotFoundError as error:
+        raise BackendError(f"pycuda is not installed. {install_advice()}") from error
+    except ImportError as error:
+        raise BackendError(f"pycuda does not load ({error}). Install NVIDIA's driver.") from error
+    try:
+        return Device(cuda)
+    except cuda.Error as error:
+        raise BackendError(
+            f"No NVIDIA GPU can be used ({error}). Check the driver and CUDA_VISIBLE_DEVICES."
+        ) from error

@@ -1,0 +1,74 @@
+"""Opens a scan by its content, whatever its name says, and names the file in every error."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from inkgrade.errors import ScanError
+from inkgrade.pages.images import ImageScan
+from inkgrade.pages.limits import UnreadableError, check_page_count
+from inkgrade.pages.page import Grey, Page, Size
+
+
+class _Scan(Protocol):
+    page_count: int
+
+    def decode(self, index: int) -> tuple[Grey, Size]: ...
+
+    def close(self) -> None: ...
+
+
+def count_pages(path: str | os.PathLike[str]) -> int:
+    """Count a scan's pages without decoding them."""
+    with _open_scan(Path(path)) as scan:
+        return scan.page_count
+
+
+def read_pages(path: str | os.PathLike[str]) -> Iterator[Page]:
+    """Decode a page at a time. A ScanError can follow good pages: the scan is then not whole."""
+    with _open_scan(Path(path)) as scan:
+        for number in range(1, scan.page_count + 1):
+            with _naming(f"{path}, page {number}" if scan.page_count > 1 else str(path)):
+                grey, (width, height) = scan.decode(number - 1)
+            yield Page(os.fspath(path), number, grey, width, height)
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError as error:
+        raise ScanError(f"{place}: {error}") from error
+    except OSError as error:
+        raise ScanError(f"{place}: cannot be read: {error.strerror or error}") from error
+
+
+@contextmanager
+def _open_scan(path: Path) -> Iterator[_Scan]:
+    with _naming(str(path)):
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            raise UnreadableError("it is a folder with no scans that can be read")
+        if not stat.S_ISREG(mode):
+            raise UnreadableError("it is not an ordinary file; save the scan to a file first")
+        with path.open("rb") as file, closing(_recognise(file)) as scan:
+            check_page_count(scan.page_count)
+            yield scan
+
+
+def _recognise(file: BinaryIO) -> _Scan:
+    # PDF readers accept the signature anywhere in the first kilobyte.
+    head = file.read(1024)
+    file.seek(0)
+    if not head:
+        raise UnreadableError("the file is empty; copy or scan it again")
+    if b"%PDF-" in head:
+        from inkgrade.pages.pdf import PdfScan
+
+        return PdfScan(file)
+    return ImageScan(file)

@@ -1,0 +1,59 @@
+"""Real engine builds with TensorRT-RTX, which needs no GPU for them. No engine is executed."""
+
+import pytest
+
+pytest.importorskip("onnx")
+pytest.importorskip("tensorrt_rtx")
+
+import tensorrt_rtx as trt
+from engine_samples import SHIPPED, shipped_model, small_graph, small_model
+
+from inkgrade.engine.builder import build_plan
+from inkgrade.engine.library import Library, installed_flavour, load_library
+from inkgrade.errors import BackendError
+
+
+@pytest.fixture(scope="module")
+def library():
+    # TensorRT keeps the first logger of a process, so share it where there is one.
+    return load_library() if installed_flavour() == "tensorrt_rtx" else Library(trt, "tensorrt_rtx")
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+def test_a_small_model_builds(library, tmp_path, precision):
+    assert build_plan(small_model(tmp_path), precision, library)
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("name", SHIPPED)
+def test_every_shipped_model_builds(library, name, precision):
+    assert build_plan(shipped_model(name), precision, library)
+
+
+def test_a_baked_in_batch_size_is_refused(library, tmp_path):
+    with pytest.raises(BackendError, match="cannot take all the shapes"):
+        build_plan(small_model(tmp_path, small_graph(fixed_batch=True)), "fp16", library)
+
+
+def test_an_unknown_operator_is_named(library, tmp_path):
+    graph = small_graph()
+    graph.graph.node[3].op_type = "Unheard"
+    with pytest.raises(BackendError, match=r"(?s)cannot read.*Unheard"):
+        build_plan(small_model(tmp_path, graph), "fp32", library)
+
+
+def test_the_runtime_calls_exist_in_the_real_bindings():
+    """They cannot be made without a GPU, but a misspelt one shows."""
+    calls = {
+        trt.ICudaEngine: "create_runtime_config create_execution_context num_io_tensors get_tensor_name "
+        "get_tensor_mode get_tensor_dtype",
+        trt.IExecutionContext: "set_optimization_profile_async set_input_shape infer_shapes "
+        "get_tensor_shape set_tensor_address execute_async_v3",
+        trt.IRuntimeConfig: "dynamic_shapes_kernel_specialization_strategy create_runtime_cache "
+        "set_runtime_cache",
+        trt.IRuntimeCache: "serialize deserialize",
+        trt.IBuilderConfig: "num_compute_capabilities set_compute_capability",
+        trt.DynamicShapesKernelSpecializationStrategy: "NONE",
+        trt.ComputeCapability: "CURRENT",
+    }
+    assert not [name for owner, names in calls.items() for name in names.split() if not hasattr(owner, name)]

@@ -144,3 +144,16 @@ def test_a_plain_install_is_told_of_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
     assert export_own() == 2
     assert "inkgrade[train]" in capsys.readouterr().err
+
+
+def test_a_checkpoint_replaces_the_recognizer_in_place(tmp_path):
+    from inkgrade_export.recognizer.alphabet import ALPHABET
+    from inkgrade_export.recognizer.checkpoint import save_recognizer
+    from inkgrade_export.recognizer.network import LineNetwork
+
+    assert export_own() == 0
+    save_recognizer(tmp_path / "trained.safetensors", LineNetwork(len(ALPHABET)), {"steps": 0})
+    assert main(["export", "--recognizer", "trained.safetensors", "--out", "out"]) == 0
+    model = Bundle.open("out").model("recognizer")
+    assert (model.settings["alphabet"], model.card["steps"]) == (list(ALPHABET), 0)
+    assert len(list((tmp_path / "out").glob("*.onnx"))) == 1

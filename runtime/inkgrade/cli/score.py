@@ -1,0 +1,26 @@
+"""Mark typed answers against a key and print the marks table."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from inkgrade.cli.options import add_model_options, progress
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("answers", type=Path, metavar="ANSWERS", help="CSV or XLSX: script, question, text")
+    parser.add_argument("--key", required=True, type=Path, help="CSV or XLSX: question, answer, marks")
+    parser.add_argument(
+        "--marked", type=Path, metavar="FILE", help="a teacher's marks: script, question, mark"
+    )
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from inkgrade.marking.grader import Grader
+    from inkgrade.marking.results import marks_table
+
+    with Grader(args.key, args.models, args.backend, marked=args.marked) as grader:
+        print(marks_table(progress(grader.score(args.answers), unit="script")), end="")
+    return 0

@@ -1,0 +1,1 @@
+"""Readings to marks: the key, answers by question, the encoder and the scorer."""

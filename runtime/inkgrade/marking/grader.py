@@ -1,0 +1,127 @@
+"""Marks scanned or typed scripts against a key."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inkgrade.errors import ScanError
+from inkgrade.marking.assigning import assign
+from inkgrade.marking.key import Key
+from inkgrade.marking.readings import read_scans
+from inkgrade.marking.results import Answer, MarkedScript
+from inkgrade.marking.scorer import score
+from inkgrade.marking.scripts import Script, find_scripts
+from inkgrade.marking.teacher import TeacherMarks
+from inkgrade.pages import count_pages
+from inkgrade.reading import Reader
+from inkgrade.tables import read_table
+
+if TYPE_CHECKING:
+    from inkgrade.marking.relatedness import Relatedness
+
+
+class Grader:
+    """`Grader(key).grade(paths)` yields each script's marks. A bad key raises UsageError at once.
+
+    `marked` is a table of a teacher's marks, and `cache` a folder in which readings are kept.
+    """
+
+    def __init__(
+        self,
+        key: str | Path | Key,
+        models: str | Path | None = None,
+        backend: str = "auto",
+        *,
+        marked: str | Path | None = None,
+        cache: str | Path | None = None,
+    ) -> None:
+        self.key = key if isinstance(key, Key) else Key.read(key)
+        self.teacher = TeacherMarks(self.key)
+        if marked is not None:
+            self.teacher.read(marked)
+        self._models, self._backend = models, backend
+        self._cache = None if cache is None else Path(cache)
+        self._reader: Reader | None = None
+        self._relatedness: Relatedness | None = None
+
+    @property
+    def reader(self) -> Reader:
+        if self._reader is None:
+            self._reader = Reader(self._models, self._backend)
+        return self._reader
+
+    def grade(
+        self, paths: str | Path | Iterable[str | Path], *, script_per_folder: bool = False
+    ) -> Iterator[MarkedScript]:
+        """A file that cannot be read is reported in its script's `errors`, and the rest are marked."""
+        given = [paths] if isinstance(paths, str | Path) else paths
+        return self.grade_scripts(find_scripts(given, script_per_folder))
+
+    def grade_scripts(self, scripts: Sequence[Script]) -> Iterator[MarkedScript]:
+        usual = statistics.median_high([count for count in map(_page_count, scripts) if count] or [0])
+        readings = read_scans(self.reader, [file for script in scripts for file in script.files], self._cache)
+        for script in scripts:
+            results = list(islice(readings, len(script.files)))
+            errors = tuple(result for result in results if isinstance(result, ScanError))
+            pages = [page for result in results if not isinstance(result, ScanError) for page in result]
+            if pages or script.name in self.teacher.scripts:
+                answers = assign(pages, self.key, incomplete=bool(errors) or len(pages) < usual)
+                yield MarkedScript(script.name, self.mark(script.name, answers).marks, errors)
+            else:
+                yield MarkedScript(script.name, (), errors)
+
+    def score(self, table: str | Path) -> Iterator[MarkedScript]:
+        """Marks typed answers: a table with the columns `script`, `question` and `text`."""
+        scripts: dict[str, dict[str, Answer]] = {}
+        for row in read_table(table, ("script", "question", "text")):
+            if not any(row.cells.values()):
+                continue
+            if not row["script"]:
+                raise row.error("the script is empty")
+            answers, name = scripts.setdefault(row["script"], {}), self.key.question_of(row).name
+            answer = Answer(row["text"])
+            if answers.get(name, answer) != answer:
+                answer = Answer(
+                    f"{answers[name].text} {answer.text}".strip(), doubt="answered more than once"
+                )
+            answers[name] = answer
+        return (self.mark(script, answers) for script, answers in scripts.items())
+
+    def mark(self, script: str, answers: Mapping[str, Answer]) -> MarkedScript:
+        """Marks one script's answers, given by the question's name in the key."""
+        absent = Answer("", 0.0, "no answer was given for marking")
+        marks = (score(each, answers.get(each.name, absent), self._nearest) for each in self.key.questions)
+        return MarkedScript(script, tuple(self.teacher.apply(script, mark) for mark in marks))
+
+    def close(self) -> None:
+        for part in (self._reader, self._relatedness):
+            if part is not None:
+                part.close()
+        self._reader = self._relatedness = None
+
+    def __enter__(self) -> Grader:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _nearest(self, text: str, accepted: tuple[str, ...]) -> tuple[float, str]:
+        # A paper of choices and numbers never needs the encoder.
+        if self._relatedness is None:
+            from inkgrade.marking.relatedness import Relatedness
+
+            self._relatedness = Relatedness(self._models, self._backend)
+        return self._relatedness.nearest(text, accepted)
+
+
+def _page_count(script: Script) -> int:
+    count = 0
+    for file in script.files:
+        with suppress(ScanError):  # Reading the file reports it.
+            count += count_pages(file)
+    return count

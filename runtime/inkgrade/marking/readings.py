@@ -1,0 +1,64 @@
+"""Keeps each scan's reading, so that a run resumes and a corrected key costs no reading."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from inkgrade.errors import ScanError
+from inkgrade.reading.results import Line, PageReading, Word
+from inkgrade.tables import write_atomically
+
+if TYPE_CHECKING:
+    from inkgrade.reading import Reader
+
+
+def read_scans(
+    reader: Reader, scans: Sequence[Path], folder: Path | None
+) -> Iterator[list[PageReading] | ScanError]:
+    """Each scan's pages, or why it was refused, in order."""
+    entries = [_entry(folder, scan, reader.fingerprint) if folder else None for scan in scans]
+    stored = [entry is not None and entry.exists() for entry in entries]
+    fresh = reader.read_many([scan for scan, known in zip(scans, stored, strict=True) if not known])
+    for scan, entry, known in zip(scans, entries, stored, strict=True):
+        if entry and known and (pages := _load(entry, scan)) is not None:
+            yield pages
+            continue
+        _, result = next(reader.read_many([scan]) if known else fresh)
+        if entry and not isinstance(result, ScanError):
+            write_atomically(entry, json.dumps([dataclasses.asdict(page) for page in result]))
+        yield result
+
+
+def _entry(folder: Path, scan: Path, fingerprint: str) -> Path | None:
+    digest = hashlib.sha256(fingerprint.encode())
+    try:
+        if not scan.is_file():
+            return None
+        with scan.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    except OSError:
+        return None  # The reader names the cause.
+    return folder / f"{digest.hexdigest()}.json"
+
+
+def _load(entry: Path, scan: Path) -> list[PageReading] | None:
+    try:
+        return [
+            PageReading(
+                str(scan), page["page"], page["width"], page["height"], tuple(map(_line, page["lines"]))
+            )
+            for page in json.loads(entry.read_bytes())
+        ]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _line(line: dict[str, Any]) -> Line:
+    polygon = tuple((x, y) for x, y in line["polygon"])
+    return Line(line["text"], line["confidence"], polygon, tuple(Word(**word) for word in line["words"]))

@@ -1,0 +1,72 @@
+"""What marking takes and yields, and the marks table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from inkgrade.errors import ScanError
+from inkgrade.tables import format_table
+
+Status = Literal["auto", "review", "blank", "teacher"]
+COLUMNS = ("script", "question", "mark", "suggested", "max_marks", "status", "confidence", "text", "reason")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What was written for one question. Any `doubt` about it sends it to review."""
+
+    text: str
+    confidence: float = 1.0
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`mark` is None until it is decided."""
+
+    question: str
+    mark: float | None
+    suggested: float
+    max_marks: float
+    status: Status
+    confidence: float
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class MarkedScript:
+    """`errors` names the files that were refused. A script with no readable file has no marks."""
+
+    script: str
+    marks: tuple[Mark, ...]
+    errors: tuple[ScanError, ...] = ()
+
+    @property
+    def total(self) -> float:
+        """The decided marks only: see `pending`."""
+        return sum(mark.mark or 0.0 for mark in self.marks)
+
+    @property
+    def pending(self) -> int:
+        return sum(mark.status == "review" for mark in self.marks)
+
+
+def marks_table(scripts: Iterable[MarkedScript]) -> str:
+    return format_table(COLUMNS, (_cells(each.script, mark) for each in scripts for mark in each.marks))
+
+
+def _cells(script: str, mark: Mark) -> list[str]:
+    return [
+        script,
+        mark.question,
+        "" if mark.mark is None else f"{mark.mark:g}",
+        f"{round(mark.suggested, 4):g}",
+        f"{mark.max_marks:g}",
+        mark.status,
+        f"{mark.confidence:.3f}",
+        mark.text,
+        mark.reason,
+    ]

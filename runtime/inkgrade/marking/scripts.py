@@ -1,0 +1,35 @@
+"""Groups scans into scripts and names them."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from inkgrade.pages import find_scans
+
+
+@dataclass(frozen=True)
+class Script:
+    name: str
+    files: tuple[Path, ...]
+
+
+def find_scripts(paths: Iterable[str | Path], per_folder: bool = False) -> list[Script]:
+    """Scripts that would share a name are named by their paths, so that two students never merge."""
+    groups: dict[Path, dict[Path, Path]] = {}
+    for scan in find_scans(paths):
+        whole = Path(os.path.abspath(scan))  # noqa: PTH100 (a link keeps its own name)
+        home = whole.parent if per_folder and not whole.is_dir() else whole
+        groups.setdefault(home, {}).setdefault(whole, scan)
+    names = {home: home.name if per_folder else home.stem for home in groups}
+    while clashes := [name for name, count in Counter(names.values()).items() if count > 1]:
+        for clash in clashes:
+            homes = [home for home in groups if names[home] == clash]
+            root = os.path.commonpath([home.parent for home in homes])
+            longer = {home: home.relative_to(root).as_posix() for home in homes}
+            taken = set(names.values()) & set(longer.values()) - {clash}
+            names.update({home: home.as_posix() for home in homes} if taken else longer)
+    return [Script(names[home], tuple(files.values())) for home, files in groups.items()]

@@ -2,9 +2,12 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <string>
 
+#include "beam_search.h"
 #include "cosine.h"
 #include "segment.h"
 
@@ -122,9 +125,39 @@ void bind_cosine(py::module_& module) {
     module.def("cosine_kernel", cosine_kernel);
 }
 
+py::tuple search(const Floats& log_probs, int blank, int space, const LanguageModel* lm, float weight, float bonus,
+                 int beam, const py::array_t<bool, py::array::c_style>& follows) {
+    require(log_probs.ndim() == 2, "log_probs must have two dimensions, frames and classes");
+    const py::ssize_t frames = log_probs.shape(0), classes = log_probs.shape(1);
+    require(std::max(frames, classes) <= kLongestSide, "log_probs is too large");
+    require(std::min(blank, space) >= 0 && std::max(blank, space) < classes, "blank and space must be classes");
+    require(follows.ndim() == 2 && follows.shape(0) == classes && follows.shape(1) == classes,
+            "follows must have a row and a column for each class");
+    require(!lm || lm->classes() == classes, "the language model is for another alphabet");
+    require(beam >= 1 && beam <= 1024, "beam must be from 1 to 1024");
+    require(std::abs(weight) <= 1e6f && std::abs(bonus) <= 1e6f, "weight and bonus must be within a million");
+    const LogProbs view{log_probs.data(), static_cast<int>(frames), static_cast<int>(classes)};
+    require(std::all_of(view.values, view.row(view.frames), [](float value) { return value < INFINITY; }),
+            "log_probs must not hold NaN or positive infinity");
+    const SearchRules rules{blank, space, lm, weight, bonus, beam, follows.data()};
+    const Reading reading = without_gil([&] { return beam_search(view, rules); });
+    const py::ssize_t length = count(reading.classes);
+    return py::make_tuple(to_array<int>(reading.classes, {length}), to_array<int>(reading.frames, {length}),
+                          to_array<float>(reading.probabilities, {length}));
+}
+
+void bind_decoding(py::module_& module) {
+    using namespace py::literals;
+    py::class_<LanguageModel>(module, "LanguageModel")
+        .def(py::init([](const py::bytes& data) { return LanguageModel(std::string(data)); }), "data"_a);
+    module.def("beam_search", search, "log_probs"_a, "blank"_a, "space"_a, "lm"_a, "weight"_a, "bonus"_a, "beam"_a,
+               "follows"_a);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
     bind_segmentation(module);
     bind_cosine(module);
+    bind_decoding(module);
 }

@@ -16,3 +16,18 @@ def cosine_top_k(a: np.ndarray, b: np.ndarray, k: int) -> tuple[np.ndarray, np.n
     """Indices into `b` and their scores, each N x min(k, M), best first."""
 
 def cosine_kernel() -> str: ...
+
+class LanguageModel:
+    def __init__(self, data: bytes) -> None: ...
+
+def beam_search(
+    log_probs: np.ndarray,
+    blank: int,
+    space: int,
+    lm: LanguageModel | None,
+    weight: float,
+    bonus: float,
+    beam: int,
+    follows: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes read, the frame where each peaks, and the recognizer's probability there."""

@@ -54,7 +54,8 @@ def model_of_words(words: list[str]) -> bytes:
 def _frequent_grams(text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sorted n-grams, a byte for each token, with counts. One threshold keeps every n-gram's context."""
     tokens = text.astype(np.uint64) + 1
-    keys, found = tokens, []
+    keys: np.ndarray = tokens
+    found = []
     for length in range(1, ORDER + 1):
         found.append(np.unique(keys, return_counts=True))
         keys = keys[:-1] << 8 | tokens[length:]

@@ -6,7 +6,7 @@ import importlib
 import json
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +46,13 @@ class _LogProbs(nn.Module):
 def export_checkpoint(path: Path) -> Draft:
     if not path.exists():
         raise UsageError(f"{path}: no such checkpoint")
-    from inkgrade_export.recognizer.checkpoint import load_recognizer
+    from inkgrade_export.recognizer.checkpoint import LANGUAGE_MODEL, load_recognizer
 
-    return export_recognizer(*load_recognizer(path))
+    draft = export_recognizer(*load_recognizer(path))
+    language_model = path.with_name(LANGUAGE_MODEL)
+    if not language_model.exists():
+        return draft
+    return replace(draft, files={**draft.files, "language_model": File(".bin", language_model.read_bytes())})
 
 
 def export_own_recognizer(factory: str, weights: Path, rules: Path) -> Draft:

@@ -1,0 +1,1 @@
+"""The line recognizer: its network, its synthetic handwriting and its training."""

@@ -1,0 +1,28 @@
+"""Distorts whole batches on the training device."""
+
+from __future__ import annotations
+
+import torch
+from torch.nn import functional
+
+
+def distort(ink: torch.Tensor) -> torch.Tensor:
+    """Slant, height, elastic warp, pen width and fading, different for each row. Ink is from 0 to 1."""
+    rows, _, height, width = ink.shape
+
+    def each(low: float, high: float) -> torch.Tensor:
+        return torch.empty(rows, 1, 1, device=ink.device).uniform_(low, high)
+
+    def field(channels: int, cell: int) -> torch.Tensor:
+        coarse = torch.randn(rows, channels, height // cell + 1, width // cell + 1, device=ink.device)
+        return functional.interpolate(coarse, (height, width), mode="bilinear", align_corners=True)
+
+    y = torch.arange(height, device=ink.device).view(1, -1, 1) - (height - 1) / 2
+    x = torch.arange(width, device=ink.device).view(1, 1, -1) - (width - 1) / 2
+    shift = field(2, 10) * each(0, 1.3)[:, None] + field(2, 32) * each(0, 1.8)[:, None]
+    across = (x + y * each(-0.3, 0.3) + shift[:, 0]) * 2 / width
+    down = (y * each(0.86, 1.2) + each(-2.5, 2.5) + shift[:, 1]) * 2 / height
+    ink = functional.grid_sample(ink, torch.stack([across, down], -1), align_corners=False)
+    ink = torch.lerp(ink, functional.max_pool2d(ink, 3, 1, 1), each(-1.2, 0.7).clamp(min=0)[:, None])
+    ink = ink ** each(0.6, 1.7)[:, None] * each(0.75, 1.3)[:, None]
+    return (ink * (1 + field(1, 4) * each(0, 0.3)[:, None])).clamp(0, 1)

@@ -1,0 +1,41 @@
+"""CNN + BiLSTM, read out by CTC."""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+
+HEIGHT = 48
+STRIDE = 4  # columns for each frame
+
+
+def _convolution(inputs: int, outputs: int, stride: tuple[int, int] = (1, 1)) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
+    )
+
+
+class LineNetwork(nn.Module):
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.features = nn.Sequential(
+            _convolution(1, 32, (2, 2)),
+            _convolution(32, 64, (2, 2)),
+            _convolution(64, 64),
+            _convolution(64, 96, (2, 1)),
+            _convolution(96, 96),
+            _convolution(96, 96),
+            _convolution(96, 128, (2, 1)),
+        )
+        self.project = nn.Linear(128 * HEIGHT // 16, 192)
+        self.context = nn.LSTM(192, 144, num_layers=2, bidirectional=True, batch_first=True, dropout=0.15)
+        self.dropout = nn.Dropout(0.1)
+        self.classify = nn.Linear(288, classes)
+        # A path around the LSTM gets CTC past its all-blank start, and keeps each peak over its letter.
+        self.shortcut = nn.Linear(192, classes)
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        columns = self.features(image).flatten(1, 2).transpose(1, 2)
+        frames = self.dropout(self.project(columns).relu())
+        logits = self.classify(self.dropout(self.context(frames)[0])) + self.shortcut(frames)
+        return logits.float().log_softmax(-1)

@@ -1,0 +1,52 @@
+"""Cuts real writing into aksharas and words, where the network's alignment and a gap in the ink agree."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from inkgrade.reading.script import FINALS, to_text
+from inkgrade_export.recognizer.alphabet import aksharas, to_classes
+from inkgrade_export.recognizer.materials import Sample
+from inkgrade_export.recognizer.network import STRIDE
+
+_FAINT = 100  # a column with less ink than this is a gap
+
+
+def align(log_probs: np.ndarray, classes: list[int]) -> np.ndarray:
+    """The frame of each class, in order, where it stands out most against the blank."""
+    gains = (log_probs[:, classes] - log_probs[:, :1]).T.clip(-20, 5)
+    for previous, row in itertools.pairwise(gains):
+        row += np.append(-np.inf, np.maximum.accumulate(previous)[:-1])
+    frames, end = [], gains.shape[1]
+    for row in gains[::-1]:
+        end = int(row[: max(end, 1)].argmax())
+        frames.append(end)
+    return np.array(frames[::-1])
+
+
+def cut(sample: Sample, log_probs: np.ndarray, *, into_words: bool) -> list[Sample]:
+    ink, text = sample
+    groups = aksharas(text)
+    tokens = [token for group in groups for token in group]
+    if not tokens:
+        return []
+    columns = align(log_probs, to_classes(text)) * STRIDE
+    profile = ink.sum(axis=0)
+    cuts, at = [(0, 0)], 0
+    for before, group in itertools.pairwise(groups):
+        at += len(before)
+        if (before != [" "]) if into_words else (group[0] in FINALS):
+            continue
+        left, right = columns[max(0, at - 1 - into_words)], columns[at] + STRIDE
+        gaps = left + np.flatnonzero(profile[left:right] < _FAINT)
+        if len(gaps):
+            runs = np.split(gaps, np.flatnonzero(np.diff(gaps) > 1) + 1)
+            cuts.append((at, int(max(runs, key=len).mean())))
+    pieces = []
+    for (first, left), (last, right) in itertools.pairwise([*cuts, (len(tokens), ink.shape[1])]):
+        inked = left + np.flatnonzero(profile[left:right])
+        if len(inked) > 4:
+            pieces.append((ink[:, inked[0] : inked[-1] + 1], to_text(tokens[first:last]).strip()))
+    return pieces

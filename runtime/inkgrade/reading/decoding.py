@@ -1,0 +1,69 @@
+"""From the recognizer's probabilities to words."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from inkgrade import _native
+from inkgrade.reading.rules import RecognizerRules
+from inkgrade.reading.script import STRUCK, allowed_pairs
+
+_BEAM = 8
+
+
+class Symbol(NamedTuple):
+    token: str
+    probability: float
+    position: float  # along the input, from 0 to 1
+
+
+class Decoder:
+    def __init__(self, rules: RecognizerRules, language_model: bytes | None = None) -> None:
+        self._rules = rules
+        self._language_model = _native.LanguageModel(language_model) if language_model else None
+        self._follows = allowed_pairs(rules.alphabet)
+        self._space = rules.alphabet.index(" ") if " " in rules.alphabet else rules.blank
+
+    def decode(self, log_probs: np.ndarray) -> list[Symbol]:
+        rules = self._rules
+        if rules.decoding == "ctc":
+            classes, frames, probabilities = _native.beam_search(
+                log_probs,
+                rules.blank,
+                self._space,
+                self._language_model,
+                rules.language_weight,
+                rules.character_bonus if self._language_model else 0.0,
+                _BEAM,
+                self._follows,
+            )
+            positions = (frames + 0.5) / len(log_probs)
+        else:
+            classes, probabilities = self._until_end(log_probs)
+            positions = (np.arange(len(classes)) + 0.5) / max(1, len(classes))
+        tokens = [rules.alphabet[index] for index in classes.tolist()]
+        return list(map(Symbol, tokens, probabilities.tolist(), positions.tolist()))
+
+    def confidence(self, symbols: Sequence[Symbol]) -> float:
+        """The expected share of these symbols that is right."""
+        mean = min(max(sum(symbol.probability for symbol in symbols) / len(symbols), 1e-4), 1 - 1e-4)
+        slope, intercept = self._rules.confidence_curve
+        return 1 / (1 + math.exp(-slope * math.log(mean / (1 - mean)) - intercept))
+
+    def _until_end(self, log_probs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """An attention decoder gives one token a step, and the blank ends the text."""
+        best = log_probs.argmax(axis=1)
+        length = np.append(best == self._rules.blank, True).argmax()
+        return best[:length], np.exp(log_probs.max(axis=1))[:length]
+
+
+def split_words(symbols: Sequence[Symbol]) -> Iterator[list[Symbol]]:
+    """Runs between spaces. A strike is a word of its own even where no space was read beside it."""
+    for (is_space, _), run in itertools.groupby(symbols, lambda s: (s.token == " ", s.token == STRUCK)):
+        if not is_space:
+            yield list(run)

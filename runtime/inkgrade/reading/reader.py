@@ -1,0 +1,126 @@
+"""Reads scans, a page at a time, on all the cores."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from inkgrade.bundle import Bundle
+from inkgrade.errors import ScanError
+from inkgrade.pages import Page, read_pages
+from inkgrade.reading.decoding import Symbol, split_words
+from inkgrade.reading.recognizer import Recognizer
+from inkgrade.reading.results import Line, PageReading, Word
+from inkgrade.reading.script import STRUCK, to_text
+from inkgrade.reading.strips import Strip, find_strips
+
+# Raise this when a change to the code alters what is read, so that stored readings are made again.
+_READING_VERSION = 1
+_MOST_THREADS = 8
+
+
+class Reader:
+    """`Reader().read(path)` yields the text of each page. With `line`, each image is one word or line."""
+
+    def __init__(
+        self, models: str | Path | None = None, backend: str = "auto", *, line: bool = False
+    ) -> None:
+        model = Bundle.open(models).model("recognizer")
+        self._recognizer = Recognizer(model, backend)
+        self._one_line = line
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._threads = min(cores, _MOST_THREADS)
+        self.description = self._recognizer.runner.description
+        identity = json.dumps([_READING_VERSION, line, model.files, model.settings], sort_keys=True)
+        self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+
+    def read(self, path: str | Path) -> Iterator[PageReading]:
+        """Raises ScanError at the first page that cannot be read."""
+        for result in self.read_all([path]):
+            if isinstance(result, ScanError):
+                raise result
+            yield result
+
+    def read_all(self, paths: Iterable[str | Path]) -> Iterator[PageReading | ScanError]:
+        """Every page of every file in order, with an error in the place of what cannot be read."""
+        return (result for result in self._stream([Path(path) for path in paths]) if result is not None)
+
+    def read_many(self, paths: Iterable[str | Path]) -> Iterator[tuple[Path, list[PageReading] | ScanError]]:
+        """Each file's pages, or why it was refused, in the order given."""
+        files = [Path(path) for path in paths]
+        results = self._stream(files)
+        for path in files:
+            outcomes = list(iter(results.__next__, None))
+            errors = [outcome for outcome in outcomes if isinstance(outcome, ScanError)]
+            yield path, errors[0] if errors else [page for page in outcomes if isinstance(page, PageReading)]
+
+    def close(self) -> None:
+        self._recognizer.runner.close()
+
+    def __enter__(self) -> Reader:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _stream(self, paths: list[Path]) -> Iterator[PageReading | ScanError | None]:
+        """Results in order, with None after each file. Only a few pages are in memory at once."""
+        with ThreadPoolExecutor(self._threads) as pool:
+            pending: deque[Future[PageReading | ScanError] | ScanError | None] = deque()
+            pages_pending = 0
+            for item in _pages_of(paths):
+                pages_pending += isinstance(item, Page)
+                pending.append(pool.submit(self._read_page, item) if isinstance(item, Page) else item)
+                while pages_pending > self._threads + 1:
+                    oldest = pending.popleft()
+                    pages_pending -= isinstance(oldest, Future)
+                    yield oldest.result() if isinstance(oldest, Future) else oldest
+            for oldest in pending:
+                yield oldest.result() if isinstance(oldest, Future) else oldest
+
+    def _read_page(self, page: Page) -> PageReading | ScanError:
+        rules = self._recognizer.rules
+        try:
+            strips = find_strips(page.grey, rules.height, tight=rules.fit == "tight", one_line=self._one_line)
+        except ValueError as error:
+            return ScanError(f"{page.source}: page {page.number} does not look like writing: {error}")
+        readings = self._recognizer.recognize([strip.ink for strip in strips])
+        lines = [self._line(page, strip, symbols) for strip, symbols in zip(strips, readings, strict=True)]
+        return PageReading(page.source, page.number, page.width, page.height, tuple(filter(None, lines)))
+
+    def _line(self, page: Page, strip: Strip, symbols: list[Symbol]) -> Line | None:
+        runs = list(split_words(symbols))
+        if not runs:
+            return None
+        confidence = self._recognizer.decoder.confidence
+        reach = strip.ink.shape[0] / 6  # about half a letter
+        edges = [column for run in runs for column in (run[0].position - reach, run[-1].position + reach)]
+        xs = np.interp(edges, np.arange(len(strip.columns)), strip.columns)
+        points = page.to_input(np.column_stack([xs, np.full(len(xs), strip.polygon[:, 1].mean())]))
+        words = []
+        for run, (left, right) in zip(runs, points[:, 0].reshape(-1, 2).tolist(), strict=True):
+            struck = run[0].token == STRUCK
+            text = "" if struck else to_text([symbol.token for symbol in run])
+            words.append(Word(text, confidence(run), round(left), round(right), struck))
+        return Line(
+            " ".join(word.text for word in words if word.text),
+            confidence([symbol for run in runs for symbol in run]),
+            tuple((round(x), round(y)) for x, y in page.to_input(strip.polygon.astype(float)).tolist()),
+            tuple(words),
+        )
+
+
+def _pages_of(paths: list[Path]) -> Iterator[Page | ScanError | None]:
+    for path in paths:
+        try:
+            yield from read_pages(path)
+        except ScanError as error:
+            yield error
+        yield None

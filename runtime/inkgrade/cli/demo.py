@@ -1,0 +1,65 @@
+"""Mark three synthetic Telugu and English scripts, and draw each marked page."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inkgrade.cli.options import add_model_options, say
+from inkgrade.errors import UsageError
+
+if TYPE_CHECKING:
+    from inkgrade.marking.results import MarkedScript
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path("inkgrade-demo"), metavar="DIR", help="default: %(default)s"
+    )
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import cv2
+
+    from inkgrade.marking.grader import Grader
+    from inkgrade.marking.picture import draw_marked_page
+    from inkgrade.marking.results import marks_table
+    from inkgrade.pages import read_pages
+
+    scans = sorted(SAMPLES.glob("*.png"))
+    print("These scripts are synthetic: drawn from fonts, and much neater than real handwriting.")
+    with Grader(SAMPLES / "key.csv", args.models, args.backend) as grader:
+        say(f"Reading on {grader.reader.description}")
+        results = list(grader.grade(scans))
+        for scan, result in zip(scans, results, strict=True):
+            _show(result)
+            (page,), (reading,) = read_pages(scan), grader.reader.read(scan)
+            picture = draw_marked_page(page, reading, result, grader.key)
+            _save(args.out / scan.name, cv2.imencode(".png", picture)[1].tobytes())
+    _save(args.out / "marks.csv", marks_table(results).encode())
+    _save(args.out / "key.csv", (SAMPLES / "key.csv").read_bytes())
+    print(f"\nThe marked pages, marks.csv and the key are in {args.out}")
+    print("For your own scripts: inkgrade grade SCANS --key key.csv --out out")
+    return 0
+
+
+def _show(script: MarkedScript) -> None:
+    pending = f" so far, {script.pending} to review" if script.pending else ""
+    print(f"\n{script.script}: {script.total:g} of {sum(m.max_marks for m in script.marks):g}{pending}")
+    for mark in script.marks:
+        given = "?" if mark.mark is None else f"{mark.mark:g}"
+        # The text comes last because terminals disagree on how wide Telugu is.
+        text = f"{mark.text}  [{mark.reason}]" if mark.status != "auto" else mark.text
+        print(f"  {mark.question:>2}  {given:>3}/{mark.max_marks:g}  {mark.status:<6}  {text.strip()}")
+
+
+def _save(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error

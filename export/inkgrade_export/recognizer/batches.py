@@ -96,7 +96,7 @@ class Batches(Dataset[Batch]):
     def _phrase(self, source: str, room: int, rng: np.random.Generator) -> str:
         english = source == "synthetic_english"
         words = self._materials.words["english" if english else "list" if rng.random() < 0.6 else "telugu"]
-        start, letters = rng.integers(len(words)), min(room, rng.integers(150, 700)) / 17
+        start, letters = rng.integers(len(words)), min(room, int(rng.integers(150, 700))) / 17
         phrase = [_label(rng)] if rng.random() < 0.1 else []
         for word in words[start : start + 12]:
             if phrase and len(" ".join([*phrase, word])) > letters:

@@ -37,7 +37,8 @@ class Hand:
 
     def write(self, text: str) -> np.ndarray:
         """The line as a grey scan. Raises KeyError for a shape that no font has."""
-        rng, words, x = self._rng, [], 0.0
+        rng, x = self._rng, 0.0
+        words: list[np.ndarray] = []
         space = max(self._gaps) + rng.uniform(0.45, 1.2) * BODY
         for word in text.split():
             points = self._struck_word() if word == STRUCK else self._word(word)

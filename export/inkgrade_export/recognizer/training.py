@@ -80,7 +80,7 @@ def train_recognizer(
                 print(f"step {step} of {steps}: loss {loss.item():.3f}, {pace:.1f} a second", file=sys.stderr)
         for name, samples in materials.real.items():
             if name.endswith("dev") and samples:
-                print(f"{name}: loss {_held_out_loss(network, samples):.3f}", file=sys.stderr)
+                print(f"{name}: median loss {_held_out_loss(network, samples):.3f}", file=sys.stderr)
     return checkpoint
 
 
@@ -121,19 +121,22 @@ def _read(network: LineNetwork, ink: np.ndarray) -> torch.Tensor:
     return network.eval()(image.to(network.classify.weight.device)).cpu()
 
 
+def _loss(log_probs: torch.Tensor, text: str) -> float:
+    """The loss for each token of one sample."""
+    label = torch.tensor(to_classes(text), dtype=torch.long)
+    return float(_ctc(log_probs, label, torch.tensor([len(label)]))) / max(1, len(label))
+
+
 def _held_out_loss(network: LineNetwork, samples: list[Sample]) -> float:
-    labels = [torch.tensor(to_classes(text), dtype=torch.long) for _, text in samples]
-    pairs = zip(samples, labels, strict=True)
-    total = sum(_ctc(_read(network, ink), label, torch.tensor([len(label)])) for (ink, _), label in pairs)
-    return float(total) / sum(map(len, labels))
+    return float(np.median([_loss(_read(network, ink), text) for ink, text in samples]))
 
 
 def _pieces(network: LineNetwork, materials: Materials) -> dict[str, list[Sample]]:
-    return {
-        f"{name}_pieces": [
-            piece
-            for sample in materials.real[name]
-            for piece in cut(sample, _read(network, sample[0])[0].numpy(), into_words=name == "exam")
-        ]
-        for name in ("telugu", "exam")
-    }
+    pieces: dict[str, list[Sample]] = {"telugu_pieces": [], "exam_pieces": []}
+    for name in ("telugu", "exam"):
+        for ink, text in materials.real[name]:
+            log_probs = _read(network, ink)
+            # A sample that is read badly is aligned badly, and its pieces would get the wrong labels.
+            if _loss(log_probs, text) < 1:
+                pieces[f"{name}_pieces"] += cut((ink, text), log_probs[0].numpy(), into_words=name == "exam")
+    return pieces

@@ -15,7 +15,7 @@ from inkgrade_export.recognizer.alphabet import ALPHABET
 from inkgrade_export.recognizer.network import HEIGHT, LineNetwork
 
 LANGUAGE_MODEL = "language_model.bin"  # training leaves it beside the checkpoint
-_DECODING = {"language_weight": 0.4, "character_bonus": 1.0}
+_DECODING = {"language_weight": 0.3, "character_bonus": 1.0}
 
 
 def save_recognizer(path: Path, network: LineNetwork, card: Mapping[str, Any]) -> None:

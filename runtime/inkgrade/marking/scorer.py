@@ -11,9 +11,9 @@ from inkgrade.marking.text import OPTION_FAMILIES, as_number, as_option, contrad
 
 Nearest = Callable[[str, tuple[str, ...]], tuple[float, str]]
 
-# A misreading seldom turns into the key's answer, but easily into a wrong one: a zero needs more.
-_SURE_TO_AWARD = 0.8
-_SURE_TO_REFUSE = 0.97
+# A misread letter or question number can pass for the key's option at high confidence. A zero needs more.
+_SURE_TO_AWARD = 0.97
+_SURE_TO_REFUSE = 0.99
 # Agreeing with several words of the key is itself evidence that they were read right.
 _SURE_OF_SENTENCE = 0.6
 # The relatedness at which the suggestion leaves zero, and at which it reaches full marks.

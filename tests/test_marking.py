@@ -81,7 +81,8 @@ def test_a_missing_answer_is_blank_only_on_a_clear_complete_script():
 @pytest.mark.parametrize(
     ("question", "text", "confidence", "mark"),
     [
-        ("1", "(b)", 0.9, 1),
+        ("1", "(b)", 0.98, 1),
+        ("1", "(b)", 0.96, None),
         ("1", "D", 0.99, 0),
         ("1", "D", 0.9, None),
         ("1", "B C", 1, None),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import io
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from inkgrade.atomic import replace_file
 from inkgrade.bundle import FORMAT_VERSION, MANIFEST, Bundle, Model, ShapeRange
 from inkgrade.errors import UsageError
 
@@ -78,24 +78,11 @@ def write_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
     contents[MANIFEST] = f"{manifest}\n".encode()
     try:
         stale = files_to_replace(out) - contents.keys()
-        out.mkdir(parents=True, exist_ok=True)
         for file_name, content in contents.items():
-            _replace(out / file_name, content)
+            replace_file(out / file_name, content)
         for path in out.iterdir():
             if path.name in stale:
                 path.unlink()
     except OSError as error:
         raise UsageError(f"Cannot write the bundle to {out}: {error.strerror}") from error
     return Bundle.open(out)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

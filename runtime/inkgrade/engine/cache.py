@@ -7,10 +7,10 @@ import hashlib
 import json
 import os
 import platform
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from inkgrade.atomic import replace_file
 from inkgrade.bundle import Model
 from inkgrade.engine.device import Device
 from inkgrade.engine.library import Library
@@ -58,11 +58,7 @@ def save_engine(path: Path, engine: Engine) -> None:
     header = json.dumps([engine.precision, len(engine.plan)]).encode()
     body = b"".join([header, b"\n", engine.plan, engine.kernels])
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch) / path.name
-            draft.write_bytes(hashlib.sha256(body).digest() + body)
-            draft.replace(path)
+        replace_file(path, hashlib.sha256(body).digest() + body)
     except OSError as error:
         raise BackendError(
             f"The engine cannot be saved in {path.parent}: {error.strerror}. "

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.labels import Label, choice_pairs, is_page_number, leading_label
+from inkgrade.marking.options import as_option
 from inkgrade.marking.results import Answer
-from inkgrade.marking.text import as_option
 from inkgrade.reading.results import Line, PageReading
 
 # A question is called blank only on a script whose every line was read this well.

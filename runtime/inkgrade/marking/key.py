@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inkgrade.errors import UsageError
-from inkgrade.marking.text import as_number, as_option, normalize
+from inkgrade.marking.options import as_option
+from inkgrade.marking.points import Point, read_points
+from inkgrade.marking.quantities import as_number
+from inkgrade.marking.text import normalize
 from inkgrade.tables import Row, read_table
 
 TYPES = ("text", "choice", "number", "manual")
@@ -16,13 +19,18 @@ TYPES = ("text", "choice", "number", "manual")
 
 @dataclass(frozen=True)
 class Question:
-    """`name` is spelt as in the key, and `type` is one of `TYPES`."""
+    """`name` is spelt as in the key, and `type` is one of `TYPES`.
+
+    Each of `points` that an answer makes earns its own marks, up to `marks`; "any two of" is points worth
+    half each. `answers` then holds the points joined as one text, beside any other accepted answers.
+    """
 
     name: str
     answers: tuple[str, ...]
     marks: float
     type: str = "text"
     prompt: str = ""
+    points: tuple[Point, ...] = ()
 
 
 class Key:
@@ -84,9 +92,24 @@ def _question(rows: list[Row]) -> Question:
             raise row.error("the answer is empty; give one, or set the type to manual")
         if stated == "number" and not any(character.isdigit() for character in row["answer"]):
             raise row.error(f"the type is number, but the answer '{row['answer']}' has none")
-    answers = tuple(row["answer"] for row in rows if row["answer"])
+    answers, points = _answers(rows, marks)
     prompt = next((row["prompt"] for row in rows if row["prompt"]), "")
-    return Question(first["question"], answers, marks, stated or _infer_type(answers), prompt)
+    return Question(first["question"], answers, marks, stated or _infer_type(answers), prompt, points)
+
+
+def _answers(rows: list[Row], marks: float) -> tuple[tuple[str, ...], tuple[Point, ...]]:
+    answers: list[str] = []
+    points: tuple[Point, ...] = ()
+    for row in rows:
+        try:
+            listed = read_points(row["answer"], marks)
+        except ValueError as error:
+            raise row.error(str(error)) from error
+        if listed and points:
+            raise row.error(f"question {row['question']} already has a list of points; join the two")
+        points = points or listed
+        answers.append("; ".join(point.wordings[0] for point in listed) or row["answer"])
+    return tuple(filter(None, answers)), points
 
 
 def _infer_type(answers: tuple[str, ...]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from inkgrade.errors import ScanError
+from inkgrade.reading.results import Point, Word
 from inkgrade.tables import format_table
 
 Status = Literal["auto", "review", "blank", "teacher"]
@@ -14,17 +15,32 @@ COLUMNS = ("script", "question", "mark", "suggested", "max_marks", "status", "co
 
 
 @dataclass(frozen=True)
+class Region:
+    """One line of an answer. `page` counts from 0 through the pages of the whole script."""
+
+    page: int
+    polygon: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
 class Answer:
-    """What was written for one question. Any `doubt` about it sends it to review."""
+    """What was written for one question. Any `doubt` about it sends it to review.
+
+    `confidence` is in the reading, and `placement` is the probability that this is the whole answer to this
+    question. `words` are those of `text`, with struck-out ones in their places; a typed answer has none.
+    """
 
     text: str
     confidence: float = 1.0
     doubt: str = ""
+    words: tuple[Word, ...] = ()
+    regions: tuple[Region, ...] = ()
+    placement: float = 1.0
 
 
 @dataclass(frozen=True)
 class Mark:
-    """`mark` is None until it is decided."""
+    """`mark` is None until it is decided. The review queue takes the highest `priority` first."""
 
     question: str
     mark: float | None
@@ -34,6 +50,7 @@ class Mark:
     confidence: float
     text: str
     reason: str
+    priority: float = 0.0
 
 
 @dataclass(frozen=True)

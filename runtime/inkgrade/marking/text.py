@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from fractions import Fraction
 
 from rapidfuzz.distance import Levenshtein
 
 # `\w` alone would cut Telugu words at every vowel sign.
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _TOKEN = re.compile(rf"\d*\.\d+|\d+|{_LETTER}+|[^\s.,;:'\"‘’“”।•]")
-_NUMBER = re.compile(r"[-+]?(\d{1,30}(\.\d{1,30})?|\.\d{1,30}|\d{1,30}/[1-9]\d{0,30})")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?")
 _ANSWER_LABEL = re.compile(r"^(?:(?:ans|answer|జవాబు|సమాధానం)(?:\s*(?::-\s|[:.)])|\s)|జ\s*[:.)])\s*")
 _NEGATIONS = {"no", "not", "never", "none", "neither", "nor", "cannot", "without", "కాదు", "లేదు", "కావు", "లేవు"}
 _WORDS_PER_SLIP = 6
-OPTION_FAMILIES = ("abcdef", "అఆఇఈ", "123456")
 
 
 def normalize(text: str) -> str:
@@ -39,20 +35,6 @@ def tokens(text: str) -> list[str]:
     found = _TOKEN.findall(re.sub(r"(?<=[a-z]{2})-(?=[a-z]{2})", " ", bare(text)))
     worded = [len(token) > 2 for token in found[1:]] + [False]
     return [t for t, noun in zip(found, worded, strict=False) if not (noun and t in ("a", "an", "the"))]
-
-
-def as_option(text: str) -> str | None:
-    """The one option that the text names, if it holds nothing else."""
-    option = bare(text).removeprefix("option").strip(" ()[].:")
-    return option if len(option) == 1 and any(option in family for family in OPTION_FAMILIES) else None
-
-
-def as_number(text: str) -> Fraction | None:
-    """The one number that the text states, if it holds nothing else."""
-    text = bare(text).lstrip("= ").removesuffix(".")
-    if _GROUPED.fullmatch(text):
-        text = text.replace(",", "")
-    return Fraction(text) if _NUMBER.fullmatch(text) else None
 
 
 def word_for_word(written: str, accepted: str) -> bool:

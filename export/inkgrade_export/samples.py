@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from inkgrade.tables import format_table, write_atomically
-from inkgrade_export.recognizer.hand import Hand
 from inkgrade_export.recognizer.materials import Materials
+from inkgrade_export.synthesis.hand import Hand
+from inkgrade_export.synthesis.paper import draw
 
 # Question, prompt, marks and the accepted answers.
 KEY = (
@@ -49,35 +50,16 @@ SCRIPTS = {
     ),
     "ravi": ("1. C", "2. 1947", "4. సూర్యుడు తూర్పున ఉదయిస్తాడు", "3. Hyderabad"),
 }
-# Of many seeds, the hands that the recognizer read best: the samples show the stages, not the accuracy.
-_HANDS = {"anitha": 16, "david": 66, "ravi": 133}
 _WIDTH, _MARGIN, _PITCH, _PAPER, _RULING = 1240, 90, 100, 245, 215
-
-
-class _NeatHand(Hand):
-    """Training wants every kind of hand; a first look at the program wants one that anyone can read."""
-
-    def __init__(self, materials: Materials, rng: np.random.Generator) -> None:
-        super().__init__(materials.telugu_fonts, materials.latin_fonts, rng)
-        self._mixing, self._wobble, self._gaps = 0.0, 0.4, (4.0, 5.5)
-        self._lifted_ticks = self._beside = 0.0
-
-    def _warp(self, points: np.ndarray) -> np.ndarray:
-        return points @ np.array([[0.85, self._rng.normal(0, 0.003)], [-0.08, 0.85]])
-
-    def _draw(self, points: np.ndarray) -> np.ndarray:
-        columns, rows = np.rint(points - points.min(axis=0) + 4).astype(int).T
-        ink = np.zeros((rows.max() + 5, columns.max() + 5), np.uint8)
-        ink[rows, columns] = 255
-        stroke = cv2.GaussianBlur(cv2.dilate(ink, np.ones((2, 2), np.uint8)), (0, 0), 0.6)
-        return (_PAPER - stroke * 0.9).astype(np.uint8)
+# Training wants every kind of hand; a first look at the program wants one that anyone can read.
+_CARE = 0.7
 
 
 def write_page(hand: Hand, lines: Sequence[str]) -> np.ndarray:
     page = np.full((8 * _PITCH, _WIDTH), _PAPER, np.uint8)
     page[_PITCH // 2 :: _PITCH] = _RULING
     for row, text in enumerate(lines, 1):
-        ink = hand.write(text)
+        ink = (_PAPER - 220 * draw(hand.write(text) * (0.85, 0.85, 1), pen=2.2)).astype(np.uint8)
         top = row * _PITCH + 8 - len(ink) // 2
         left = _MARGIN if text[0].isdigit() else _MARGIN + 60
         place = page[top : top + len(ink), left : left + ink.shape[1]]
@@ -88,8 +70,9 @@ def write_page(hand: Hand, lines: Sequence[str]) -> np.ndarray:
 def write_samples(materials: Materials, folder: Path) -> None:
     rows = [[name, answer, marks, prompt] for name, prompt, marks, answers in KEY for answer in answers]
     write_atomically(folder / "key.csv", format_table(("question", "answer", "marks", "prompt"), rows))
-    for name, lines in SCRIPTS.items():
-        page = write_page(_NeatHand(materials, np.random.default_rng(_HANDS[name])), lines)
+    styles = materials.styles["telugu"] + materials.styles["latin"]
+    for seed, (name, lines) in enumerate(SCRIPTS.items()):
+        page = write_page(Hand(styles, np.random.default_rng(seed), _CARE), lines)
         (folder / f"{name}.png").write_bytes(cv2.imencode(".png", page)[1].tobytes())
 
 

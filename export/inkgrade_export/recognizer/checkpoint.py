@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
+from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
 from inkgrade_export.recognizer.alphabet import ALPHABET
 from inkgrade_export.recognizer.network import HEIGHT, LineNetwork
@@ -24,9 +25,7 @@ def save_recognizer(path: Path, network: LineNetwork, card: Mapping[str, Any]) -
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
     }
-    partial = path.with_suffix(".partial")
-    save_file(tensors, partial, {"settings": json.dumps(settings), "card": json.dumps(card)})
-    partial.replace(path)
+    replace_file(path, save(tensors, {"settings": json.dumps(settings), "card": json.dumps(card)}))
 
 
 def load_recognizer(path: Path) -> tuple[LineNetwork, dict[str, Any], dict[str, Any]]:

@@ -19,10 +19,11 @@ def distort(ink: torch.Tensor) -> torch.Tensor:
 
     y = torch.arange(height, device=ink.device).view(1, -1, 1) - (height - 1) / 2
     x = torch.arange(width, device=ink.device).view(1, 1, -1) - (width - 1) / 2
-    shift = field(2, 10) * each(0, 1.3)[:, None] + field(2, 32) * each(0, 1.8)[:, None]
-    across = (x + y * each(-0.3, 0.3) + shift[:, 0]) * 2 / width
-    down = (y * each(0.86, 1.2) + each(-2.5, 2.5) + shift[:, 1]) * 2 / height
+    shift = field(2, 10) * each(0, 1.0)[:, None] + field(2, 32) * each(0, 1.5)[:, None]
+    across = (x + y * each(-0.25, 0.25) + shift[:, 0]) * 2 / width
+    down = (y * each(0.88, 1.15) + each(-2, 2) + shift[:, 1]) * 2 / height
     ink = functional.grid_sample(ink, torch.stack([across, down], -1), align_corners=False)
-    ink = torch.lerp(ink, functional.max_pool2d(ink, 3, 1, 1), each(-1.2, 0.7).clamp(min=0)[:, None])
-    ink = ink ** each(0.6, 1.7)[:, None] * each(0.75, 1.3)[:, None]
+    for axis in (2, 3):
+        ink = torch.maximum(ink, ink.roll(1, axis) * each(-1.2, 1).clamp(min=0)[:, None])
+    ink = (ink + 1e-6) ** each(0.7, 1.6)[:, None] * each(0.75, 1.3)[:, None]
     return (ink * (1 + field(1, 4) * each(0, 0.3)[:, None])).clamp(0, 1)

@@ -15,27 +15,41 @@ def _convolution(inputs: int, outputs: int, stride: tuple[int, int] = (1, 1)) ->
     )
 
 
+class _Residual(nn.Sequential):
+    def __init__(self, channels: int) -> None:
+        super().__init__(*_convolution(channels, channels))
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        return input + super().forward(input)
+
+
 class LineNetwork(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.features = nn.Sequential(
             _convolution(1, 32, (2, 2)),
             _convolution(32, 64, (2, 2)),
-            _convolution(64, 64),
+            _Residual(64),
             _convolution(64, 96, (2, 1)),
-            _convolution(96, 96),
-            _convolution(96, 96),
+            _Residual(96),
+            _Residual(96),
             _convolution(96, 128, (2, 1)),
         )
         self.project = nn.Linear(128 * HEIGHT // 16, 192)
-        self.context = nn.LSTM(192, 144, num_layers=2, bidirectional=True, batch_first=True, dropout=0.15)
+        self.context = nn.LSTM(192, 144, num_layers=2, bidirectional=True, batch_first=True)
         self.dropout = nn.Dropout(0.1)
         self.classify = nn.Linear(288, classes)
         # A path around the LSTM gets CTC past its all-blank start, and keeps each peak over its letter.
-        self.shortcut = nn.Linear(192, classes)
+        self.classify_shortcut = nn.Linear(192, classes)
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
         columns = self.features(image).flatten(1, 2).transpose(1, 2)
         frames = self.dropout(self.project(columns).relu())
-        logits = self.classify(self.dropout(self.context(frames)[0])) + self.shortcut(frames)
+        logits = self.classify(self.dropout(self.context(frames)[0])) + self.classify_shortcut(frames)
         return logits.float().log_softmax(-1)
+
+    def loss(self, image: torch.Tensor, classes: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        """Summed over the batch. `classes` holds every row's, end to end."""
+        log_probs = self(image).transpose(0, 1)
+        frames = torch.full_like(lengths, len(log_probs))
+        return nn.functional.ctc_loss(log_probs, classes.to(image.device), frames, lengths, 0, "sum", True)

@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 
 import numpy as np
 
-from inkgrade.reading.script import FINALS, to_text
+from inkgrade.reading.script import to_text
 from inkgrade_export.recognizer.alphabet import aksharas, to_classes
-from inkgrade_export.recognizer.materials import Sample
-from inkgrade_export.recognizer.network import STRIDE
+from inkgrade_export.recognizer.measuring import log_probs_of
+from inkgrade_export.recognizer.network import STRIDE, LineNetwork
+from inkgrade_export.recognizer.sources import Sample
 
 _FAINT = 100  # a column with less ink than this is a gap
+
+
+def cut_real_ink(network: LineNetwork, real: Mapping[str, list[Sample]]) -> dict[str, list[Sample]]:
+    """Telugu `aksharas`, and English `letters` and `words`."""
+    pieces: dict[str, list[Sample]] = {"aksharas": [], "letters": [], "words": []}
+    for name, kinds in (("telugu", ["aksharas"]), ("exam", ["letters", "words"])):
+        for ink, text in real[name]:
+            log_probs, classes = log_probs_of(network, ink), to_classes(text)
+            # A sample that is read badly is aligned badly, and its pieces would get the wrong labels.
+            if classes and log_probs[align(log_probs, classes), classes].mean() > -0.7:
+                for kind in kinds:
+                    pieces[kind] += cut((ink, text), log_probs, into_words=kind == "words")
+    return pieces
 
 
 def align(log_probs: np.ndarray, classes: list[int]) -> np.ndarray:
@@ -37,7 +52,7 @@ def cut(sample: Sample, log_probs: np.ndarray, *, into_words: bool) -> list[Samp
     cuts, at = [(0, 0)], 0
     for before, group in itertools.pairwise(groups):
         at += len(before)
-        if (before != [" "]) if into_words else (group[0] in FINALS):
+        if into_words and before != [" "]:
             continue
         left, right = columns[max(0, at - 1 - into_words)], columns[at] + STRIDE
         gaps = left + np.flatnonzero(profile[left:right] < _FAINT)

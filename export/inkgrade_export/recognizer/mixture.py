@@ -1,0 +1,103 @@
+"""The sources that the recognizer learns from, and the share of each."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from PIL import ImageFont
+
+from inkgrade.reading.strips import find_strips
+from inkgrade_export.recognizer.batches import Source, from_samples
+from inkgrade_export.recognizer.materials import Materials
+from inkgrade_export.recognizer.network import HEIGHT
+from inkgrade_export.recognizer.sources import Sample
+from inkgrade_export.synthesis import texts
+from inkgrade_export.synthesis.glyphs import real_style
+from inkgrade_export.synthesis.hand import Hand
+from inkgrade_export.synthesis.paper import draw, scan
+from inkgrade_export.synthesis.press import press
+
+
+def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tuple[Source, float]]:
+    """`pieces` holds real `aksharas`, `letters` and `words`, once the network reads well enough to cut them."""
+    scribe = _Scribe(materials, pieces)
+    sources = [
+        (partial(scribe.handwritten, "list"), 0.27),
+        (partial(scribe.handwritten, "telugu"), 0.17),
+        (partial(scribe.handwritten, "english"), 0.15),
+        (scribe.label, 0.04),
+        (partial(scribe.printed, "telugu"), 0.04),
+        (partial(scribe.printed, "list"), 0.03),
+        (partial(scribe.printed, "english"), 0.005),
+        (from_samples(materials.real["telugu"]), 0.04),
+        (from_samples(materials.real["exam"]), 0.09),
+        (from_samples(materials.real["cursive"]), 0.03),
+    ]
+    for name, gaps, share in (("aksharas", (1, 8), 0.07), ("words", (12, 24), 0.05)):
+        if pieces.get(name):
+            sources.append((partial(_recombined, pieces[name], gaps), share))
+    return sources
+
+
+class _Scribe:
+    def __init__(self, materials: Materials, pieces: Mapping[str, list[Sample]]) -> None:
+        self._words = materials.words
+        styles = materials.styles
+        telugu, latin = styles["telugu"], styles["latin"]
+        letters = [piece for piece in pieces.get("letters", ()) if piece[1].isalnum()]
+        # One style of real ink holds many writers' forms, so it takes the turns of many fonts.
+        self._styles = [
+            *telugu,
+            *latin,
+            *styles["kannada"] * (len(telugu) // 6),
+            *styles["digits"] * (len(latin) // 4),
+            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) // 2),
+            *[real_style(letters, latin)] * (len(latin) // 2),
+        ]
+        self._typefaces = [
+            [ImageFont.truetype(io.BytesIO(file), size) for file, size in materials.typefaces[name]]
+            for name in ("telugu", "latin")
+        ]
+
+    def handwritten(self, source: str, room: int, rng: np.random.Generator) -> Sample | None:
+        return self._written(texts.phrase(self._words[source], _letters(source, room, rng), rng), rng)
+
+    def label(self, _: int, rng: np.random.Generator) -> Sample | None:
+        return self._written(texts.label(rng), rng)
+
+    def printed(self, source: str, room: int, rng: np.random.Generator) -> Sample | None:
+        text = texts.phrase(self._words[source], _letters(source, room, rng), rng, strikes=0)
+        telugu, latin = (fonts[rng.integers(len(fonts))] for fonts in self._typefaces)
+        return _scanned(press(text, telugu, latin, rng), text, rng)
+
+    def _written(self, text: str, rng: np.random.Generator) -> Sample | None:
+        try:
+            strokes = Hand(self._styles, rng).write(text)
+        except KeyError:  # a misspelling in the corpus, such as a sign with no letter
+            return None
+        strokes[:, :2] *= 0.85
+        return _scanned(draw(strokes, pen=1.3 + rng.gamma(2, 0.4)), text, rng)
+
+
+def _letters(source: str, room: int, rng: np.random.Generator) -> float:
+    """The word list is for lone words, which line finding scales less evenly than it does a line."""
+    return min(room, rng.integers(50, 300) if source == "list" else rng.integers(150, 700)) / 18
+
+
+def _scanned(ink: np.ndarray, text: str, rng: np.random.Generator) -> Sample | None:
+    return next(((strip.ink, text) for strip in find_strips(scan(ink, rng), HEIGHT, one_line=True)), None)
+
+
+def _recombined(
+    pieces: Sequence[Sample], gaps: tuple[int, int], room: int, rng: np.random.Generator
+) -> Sample:
+    """Real aksharas or words in a new order, so that the shapes are learnt and not the texts."""
+    gap = int(rng.integers(*gaps))
+    are_words = gap >= 12
+    count = rng.integers(1, 2 + min(room // 110, 6)) if are_words else rng.integers(2, 3 + min(room // 50, 4))
+    chosen = [pieces[index] for index in rng.integers(len(pieces), size=count)]
+    ink = np.hstack([np.pad(ink, ((0, 0), (gap // 2, gap - gap // 2))) for ink, _ in chosen])
+    return ink, (" " if are_words else "").join(text for _, text in chosen)

@@ -1,0 +1,1 @@
+"""Synthetic lines of handwriting and print."""

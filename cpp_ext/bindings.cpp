@@ -1,6 +1,7 @@
 // The only file that knows Python. It checks shapes, and releases the GIL around every kernel.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,7 @@
 
 #include "beam_search.h"
 #include "cosine.h"
+#include "likelihood.h"
 #include "segment.h"
 
 namespace py = pybind11;
@@ -125,25 +127,68 @@ void bind_cosine(py::module_& module) {
     module.def("cosine_kernel", cosine_kernel);
 }
 
+LogProbs frames_of(const Floats& scores) {
+    require(scores.ndim() == 2, "the scores must have two dimensions, frames and classes");
+    require(scores.shape(1) >= 1, "the scores must have a class");
+    require(std::max(scores.shape(0), scores.shape(1)) <= kLongestSide, "the scores are too large");
+    const LogProbs view{scores.data(), static_cast<int>(scores.shape(0)), static_cast<int>(scores.shape(1))};
+    require(std::all_of(view.values, view.row(view.frames), [](float value) { return value < INFINITY; }),
+            "the scores must not hold NaN or positive infinity");
+    return view;
+}
+
+void require_classes(const std::vector<int>& tokens, py::ssize_t classes) {
+    require(std::all_of(tokens.begin(), tokens.end(), [&](int token) { return token >= 0 && token < classes; }),
+            "every token must be a class");
+}
+
 py::tuple search(const Floats& log_probs, int blank, int space, const LanguageModel* lm, float weight, float bonus,
                  int beam, const py::array_t<bool, py::array::c_style>& follows) {
-    require(log_probs.ndim() == 2, "log_probs must have two dimensions, frames and classes");
-    const py::ssize_t frames = log_probs.shape(0), classes = log_probs.shape(1);
-    require(std::max(frames, classes) <= kLongestSide, "log_probs is too large");
+    const LogProbs view = frames_of(log_probs);
+    const int classes = view.classes;
     require(std::min(blank, space) >= 0 && std::max(blank, space) < classes, "blank and space must be classes");
     require(follows.ndim() == 2 && follows.shape(0) == classes && follows.shape(1) == classes,
             "follows must have a row and a column for each class");
     require(!lm || lm->classes() == classes, "the language model is for another alphabet");
     require(beam >= 1 && beam <= 1024, "beam must be from 1 to 1024");
     require(std::abs(weight) <= 1e6f && std::abs(bonus) <= 1e6f, "weight and bonus must be within a million");
-    const LogProbs view{log_probs.data(), static_cast<int>(frames), static_cast<int>(classes)};
-    require(std::all_of(view.values, view.row(view.frames), [](float value) { return value < INFINITY; }),
-            "log_probs must not hold NaN or positive infinity");
     const SearchRules rules{blank, space, lm, weight, bonus, beam, follows.data()};
     const Reading reading = without_gil([&] { return beam_search(view, rules); });
     const py::ssize_t length = count(reading.classes);
     return py::make_tuple(to_array<int>(reading.classes, {length}), to_array<int>(reading.frames, {length}),
                           to_array<float>(reading.probabilities, {length}));
+}
+
+py::tuple pack_frames(const Floats& log_probs) {
+    const LogProbs view = frames_of(log_probs);
+    SparseFrames sparse = without_gil([&] { return keep_likely(view); });
+    for (int& start : sparse.starts) start *= sizeof(Entry);
+    return py::make_tuple(py::bytes(reinterpret_cast<const char*>(sparse.entries.data()), sparse.starts.back()),
+                          to_array<int>(sparse.starts, {count(sparse.starts)}));
+}
+
+py::array_t<float> expand_frames(const py::bytes& packed, const std::vector<int>& fold) {
+    const std::string_view bytes = packed;
+    require(bytes.size() % sizeof(Entry) == 0, "the frames are damaged");
+    require(!fold.empty(), "fold must have a place for each class");
+    require_classes(fold, count(fold));
+    std::vector<Entry> entries(bytes.size() / sizeof(Entry));
+    if (!bytes.empty()) std::memcpy(entries.data(), bytes.data(), bytes.size());
+    const std::vector<float> probabilities = without_gil([&] { return expand(entries, fold); });
+    return to_array<float>(probabilities, {count(probabilities) / count(fold), count(fold)});
+}
+
+py::array_t<double> text_likelihoods(const Floats& probabilities, int blank,
+                                     const std::vector<std::vector<int>>& texts) {
+    const LogProbs view = frames_of(probabilities);
+    require_classes({blank}, view.classes);
+    for (const auto& text : texts) require_classes(text, view.classes);
+    std::vector<double> scores;
+    without_gil([&] {
+        for (const auto& text : texts)
+            scores.push_back(text_likelihood(view.values, view.frames, view.classes, blank, text));
+    });
+    return to_array<double>(scores, {count(scores)});
 }
 
 void bind_decoding(py::module_& module) {
@@ -152,6 +197,9 @@ void bind_decoding(py::module_& module) {
         .def(py::init([](const py::bytes& data) { return LanguageModel(std::string(data)); }), "data"_a);
     module.def("beam_search", search, "log_probs"_a, "blank"_a, "space"_a, "lm"_a, "weight"_a, "bonus"_a, "beam"_a,
                "follows"_a);
+    module.def("pack_frames", pack_frames, "log_probs"_a);
+    module.def("expand_frames", expand_frames, "packed"_a, "fold"_a);
+    module.def("text_likelihoods", text_likelihoods, "probabilities"_a, "blank"_a, "texts"_a);
 }
 
 }  // namespace

@@ -31,3 +31,12 @@ def beam_search(
     follows: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The classes read, the frame where each peaks, and the recognizer's probability there."""
+
+def pack_frames(log_probs: np.ndarray) -> tuple[bytes, np.ndarray]:
+    """The likely classes of each frame, and the byte at which each frame starts, then the end."""
+
+def expand_frames(packed: bytes, fold: list[int]) -> np.ndarray:
+    """Probabilities, frames by classes, with each class `c` added to class `fold[c]`."""
+
+def text_likelihoods(probabilities: np.ndarray, blank: int, texts: list[list[int]]) -> np.ndarray:
+    """The CTC log-likelihood of each text."""

@@ -66,9 +66,11 @@ def format_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     try:
-        replace_file(path, text.encode("utf-8", "backslashreplace"))
+        replace_file(
+            path, content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+        )
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
 

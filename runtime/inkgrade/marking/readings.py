@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
+import base64
 import hashlib
 import json
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from inkgrade.errors import ScanError
-from inkgrade.reading.results import Line, PageReading, Word
+from inkgrade.reading.results import Evidence, Line, PageReading, Word
 from inkgrade.tables import write_atomically
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def read_scans(
             continue
         _, result = next(reader.read_many([scan]) if known else fresh)
         if entry and not isinstance(result, ScanError):
-            write_atomically(entry, json.dumps([dataclasses.asdict(page) for page in result]))
+            write_atomically(entry, _dump(result))
         yield result
 
 
@@ -44,21 +45,41 @@ def _entry(folder: Path, scan: Path, fingerprint: str) -> Path | None:
                 digest.update(block)
     except OSError:
         return None  # The reader names the cause.
-    return folder / f"{digest.hexdigest()}.json"
+    return folder / f"{digest.hexdigest()}.reading"
+
+
+def _dump(pages: list[PageReading]) -> bytes:
+    """Compressed JSON. The alphabet, which all the words' evidence shares, is stored once."""
+    alphabet: list[str] = []
+
+    def plain(value: Any) -> Any:
+        if not isinstance(value, Evidence):
+            return vars(value)
+        alphabet[:] = value.alphabet
+        return base64.b64encode(value.frames).decode()
+
+    body = json.dumps(pages, default=plain)
+    return zlib.compress(f'{{"alphabet": {json.dumps(alphabet)}, "pages": {body}}}'.encode(), 1)
 
 
 def _load(entry: Path, scan: Path) -> list[PageReading] | None:
     try:
+        stored = json.loads(zlib.decompress(entry.read_bytes()))
+        alphabet = tuple(stored["alphabet"])
         return [
             PageReading(
-                str(scan), page["page"], page["width"], page["height"], tuple(map(_line, page["lines"]))
+                **page
+                | {"source": str(scan), "lines": tuple(_line(line, alphabet) for line in page["lines"])}
             )
-            for page in json.loads(entry.read_bytes())
+            for page in stored["pages"]
         ]
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, zlib.error):
         return None
 
 
-def _line(line: dict[str, Any]) -> Line:
-    polygon = tuple((x, y) for x, y in line["polygon"])
-    return Line(line["text"], line["confidence"], polygon, tuple(Word(**word) for word in line["words"]))
+def _line(line: dict[str, Any], alphabet: tuple[str, ...]) -> Line:
+    for word in line["words"]:
+        word["evidence"] = word["evidence"] and Evidence(alphabet, base64.b64decode(word["evidence"]))
+    line["polygon"] = tuple((x, y) for x, y in line["polygon"])
+    line["words"] = tuple(Word(**word) for word in line["words"])
+    return Line(**line)

@@ -20,6 +20,7 @@ class Symbol(NamedTuple):
     token: str
     probability: float
     position: float  # along the input, from 0 to 1
+    frames: bytes = b""  # the packed probabilities around it, from a CTC recognizer
 
 
 class Decoder:
@@ -28,6 +29,8 @@ class Decoder:
         self._language_model = _native.LanguageModel(language_model) if language_model else None
         self._follows = allowed_pairs(rules.alphabet)
         self._space = rules.alphabet.index(" ") if " " in rules.alphabet else rules.blank
+        only_space = np.where(np.arange(len(rules.alphabet)) == self._space, 0.0, -np.inf)
+        self._line_start = _native.pack_frames(only_space[None])[0]
 
     def decode(self, log_probs: np.ndarray) -> list[Symbol]:
         rules = self._rules
@@ -43,17 +46,33 @@ class Decoder:
                 self._follows,
             )
             positions = (frames + 0.5) / len(log_probs)
+            packed = self._share_frames(log_probs, classes, frames)
         else:
             classes, probabilities = self._until_end(log_probs)
             positions = (np.arange(len(classes)) + 0.5) / max(1, len(classes))
+            packed = [b""] * len(classes)
         tokens = [rules.alphabet[index] for index in classes.tolist()]
-        return list(map(Symbol, tokens, probabilities.tolist(), positions.tolist()))
+        return list(map(Symbol, tokens, probabilities.tolist(), positions.tolist(), packed))
 
     def confidence(self, symbols: Sequence[Symbol]) -> float:
         """The expected share of these symbols that is right."""
         mean = min(max(sum(symbol.probability for symbol in symbols) / len(symbols), 1e-4), 1 - 1e-4)
         slope, intercept = self._rules.confidence_curve
         return 1 / (1 + math.exp(-slope * math.log(mean / (1 - mean)) - intercept))
+
+    def _share_frames(self, log_probs: np.ndarray, classes: np.ndarray, peaks: np.ndarray) -> list[bytes]:
+        """Deals all the frames among the symbols that are not spaces. A space's peak opens the next word."""
+        shares = [b""] * len(classes)
+        written = np.flatnonzero(classes != self._space)
+        if len(written):
+            packed, starts = _native.pack_frames(log_probs)
+            before, after = written[:-1], written[1:]
+            cuts = np.where(after - before > 1, peaks[after - 1], (peaks[before] + peaks[after] + 1) // 2)
+            edges = [0, *starts[cuts].tolist(), len(packed)]
+            for index, (start, end) in zip(written.tolist(), itertools.pairwise(edges), strict=True):
+                shares[index] = packed[start:end]
+            shares[written[0]] = self._line_start + shares[written[0]]
+        return shares
 
     def _until_end(self, log_probs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """An attention decoder gives one token a step, and the blank ends the text."""

@@ -17,12 +17,12 @@ from inkgrade.errors import ScanError
 from inkgrade.pages import Page, read_pages
 from inkgrade.reading.decoding import Symbol, split_words
 from inkgrade.reading.recognizer import Recognizer
-from inkgrade.reading.results import Line, PageReading, Word
+from inkgrade.reading.results import Evidence, Line, PageReading, Word
 from inkgrade.reading.script import STRUCK, to_text
 from inkgrade.reading.strips import Strip, find_strips
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
-_READING_VERSION = 1
+_READING_VERSION = 2
 _MOST_THREADS = 8
 
 
@@ -108,7 +108,9 @@ class Reader:
         for run, (left, right) in zip(runs, points[:, 0].reshape(-1, 2).tolist(), strict=True):
             struck = run[0].token == STRUCK
             text = "" if struck else to_text([symbol.token for symbol in run])
-            words.append(Word(text, confidence(run), round(left), round(right), struck))
+            frames = b"".join(symbol.frames for symbol in run)
+            evidence = Evidence(self._recognizer.rules.alphabet, frames) if frames else None
+            words.append(Word(text, confidence(run), round(left), round(right), struck, evidence))
         return Line(
             " ".join(word.text for word in words if word.text),
             confidence([symbol for run in runs for symbol in run]),

@@ -41,8 +41,8 @@ class Recognizer:
                 lines[index].append(Symbol(" ", 1.0, start))
             width = self.rules.padded_width(end - start) if self.rules.decoding == "ctc" else end - start
             lines[index] += [
-                Symbol(token, probability, start + position * width)
-                for token, probability, position in self.decoder.decode(log_probs)
+                Symbol(token, probability, start + position * width, frames)
+                for token, probability, position, frames in self.decoder.decode(log_probs)
             ]
         return lines
 

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Point = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The recognizer's probabilities over one word, packed. `inkgrade.reading.evidence` reads them."""
+
+    alphabet: tuple[str, ...]
+    frames: bytes
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,7 @@ class Word:
     left: int
     right: int
     struck: bool = False
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,70 @@
+"""Asks the recognizer's probabilities how well other texts than the transcript fit the same writing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from inkgrade import _native
+from inkgrade.reading.results import Word
+from inkgrade.reading.script import to_tokens
+
+
+def log_likelihoods(
+    words: Sequence[Word], candidates: Sequence[str], *, ignore: str = "", fold_case: bool = False
+) -> np.ndarray | None:
+    """The natural log of the probability that the words, taken together, spell each candidate.
+
+    Spaces count for nothing, in the writing or in a candidate, and nor do the characters in `ignore`. No
+    language model takes part. A candidate that the recognizer cannot spell gets minus infinity. The result
+    is None where there are no probabilities: no words, typed words, or an attention decoder's.
+    """
+    frames = Frames.of(words, ignore=ignore, fold_case=fold_case)
+    return None if frames is None else frames.log_likelihoods(candidates)
+
+
+class Frames:
+    """The probabilities of a run of words, unpacked once for several questions."""
+
+    def __init__(self, packed: bytes, spelling: Spelling) -> None:
+        self.spelling = spelling
+        self.probabilities = _native.expand_frames(packed, spelling.fold)
+
+    @classmethod
+    def of(cls, words: Sequence[Word], *, ignore: str = "", fold_case: bool = False) -> Frames | None:
+        kept = [word.evidence for word in words if word.evidence]
+        if not kept or len(kept) < len(words):
+            return None
+        return cls(b"".join(each.frames for each in kept), spelling_of(kept[0].alphabet, ignore, fold_case))
+
+    def log_likelihoods(self, candidates: Sequence[str]) -> np.ndarray:
+        spelt = [self.spelling.classes(candidate) for candidate in candidates]
+        scores = np.full(len(spelt), -np.inf)
+        scores[[classes is not None for classes in spelt]] = _native.text_likelihoods(
+            self.probabilities, self.spelling.blank, [classes for classes in spelt if classes is not None]
+        )
+        return scores
+
+
+class Spelling:
+    """An alphabet in which some classes count as others: a space as the blank, `A` as `a`."""
+
+    def __init__(self, alphabet: tuple[str, ...], ignore: str, fold_case: bool) -> None:
+        places = {token: index for index, token in enumerate(alphabet)}
+        self.blank = places[""]
+        self._classes = {
+            token: places.get(token.lower(), index) if fold_case else index for token, index in places.items()
+        } | dict.fromkeys(" " + ignore, self.blank)
+        self.fold = [self._classes[token] for token in alphabet]
+        self._by_shape = any(len(token) > 1 for token in alphabet)
+
+    def classes(self, text: str) -> list[int] | None:
+        tokens = to_tokens(text) if self._by_shape else list(text)
+        if not all(token in self._classes for token in tokens):
+            return None
+        return [index for token in tokens if (index := self._classes[token]) != self.blank]
+
+
+spelling_of = lru_cache(maxsize=32)(Spelling)

@@ -1,0 +1,61 @@
+"""The probabilities kept with a reading, and the likelihood of a text under them."""
+
+import itertools
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import inkgrade
+from inkgrade import _native
+from inkgrade.marking.readings import read_scans
+from inkgrade.reading import Reader, Word
+from inkgrade.reading.evidence import log_likelihoods
+from inkgrade.reading.results import Evidence
+
+SAMPLE = Path(inkgrade.__file__).parent / "samples" / "ravi.png"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_likelihoods_agree_with_brute_force(seed):
+    probs = np.random.default_rng(seed).dirichlet([2] * 4, 5)
+    totals = defaultdict(float)
+    for path in itertools.product(range(4), repeat=5):
+        totals[tuple(token for token, _ in itertools.groupby(path) if token)] += probs[range(5), path].prod()
+    kept = _native.expand_frames(_native.pack_frames(np.log(probs))[0], [0, 1, 2, 3])
+    scores = _native.text_likelihoods(kept, 0, [*map(list, totals), [1, 1, 1, 1]])
+    np.testing.assert_allclose(scores, [*np.log(list(totals.values())), -np.inf], atol=0.01)
+
+
+def test_spaces_case_and_ignored_signs_count_for_nothing():
+    alphabet = ("", " ", "a", "A", ".")
+    frames = _native.pack_frames(np.log(np.eye(5)[[3, 1, 2, 4]] + 1e-9))[0]
+    words = [Word("A a.", 1.0, 0, 1, evidence=Evidence(alphabet, frames))]
+    assert np.exp(log_likelihoods(words, ["Aa.", "aa.", "Aa", "z"])) == pytest.approx([1, 0, 0, 0], abs=1e-3)
+    assert log_likelihoods(words, ["a A"], ignore=".", fold_case=True) == pytest.approx([0], abs=1e-3)
+
+
+def test_words_without_probabilities_give_none():
+    assert log_likelihoods([], ["a"]) is None
+    assert log_likelihoods([Word("a", 1.0, 0, 1)], ["a"]) is None
+
+
+def test_bad_input_is_refused():
+    for packed, fold in ((b"abc", [0]), (bytes(4), [0]), (b"\x05\0\0\x80", [0]), (b"", [1]), (b"", [])):
+        with pytest.raises(ValueError, match=r"damaged|must"):
+            _native.expand_frames(packed, fold)
+    with pytest.raises(ValueError, match="must be a class"):
+        _native.text_likelihoods(np.ones((2, 3)), 0, [[3]])
+
+
+def test_each_word_keeps_its_own_frames_through_the_cache(tmp_path):
+    with Reader(backend="cpu") as reader:
+        fresh, stored = (next(read_scans(reader, [SAMPLE], tmp_path)) for _ in range(2))
+    words, again = ([word for line in pages[0].lines for word in line.words] for pages in (fresh, stored))
+    assert fresh == stored
+    assert [word.evidence for word in words] == [word.evidence for word in again]
+    texts = sorted({word.text for word in words if len(word.text) > 3})
+    assert len(texts) > 3
+    for word in (word for word in words if word.text in texts):
+        assert texts[log_likelihoods([word], texts).argmax()] == word.text

@@ -9,7 +9,7 @@ from inkgrade.errors import UsageError
 from inkgrade.marking.assigning import assign
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.results import Answer
-from inkgrade.marking.scorer import score
+from inkgrade.marking.scorer import Scorer
 from inkgrade.marking.scripts import find_scripts
 from inkgrade.reading import Line, PageReading, Reader
 from inkgrade.tables import format_table
@@ -95,7 +95,7 @@ def test_a_missing_answer_is_blank_only_on_a_clear_complete_script():
     ],
 )
 def test_only_certain_marks_are_given(question, text, confidence, mark):
-    result = score(KEY.find(question), Answer(text, confidence), lambda _, accepted: (0.99, accepted[0]))
+    result = Scorer().score([(KEY.find(question), Answer(text, confidence))])[0].mark
     assert (result.mark, result.status) == (mark, "review" if mark is None else "auto")
 
 

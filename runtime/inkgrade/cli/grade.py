@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from inkgrade.cli.options import add_model_options, progress, say
+from inkgrade.cli.options import add_marking_options, add_model_options, progress, say
 from inkgrade.errors import UsageError
 
 
@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--marked", type=Path, metavar="FILE", help="a teacher's marks: script, question, mark"
     )
     parser.add_argument("--script-per-folder", action="store_true", help="each folder's files are one script")
+    add_marking_options(parser)
     add_model_options(parser)
 
 
@@ -31,7 +32,13 @@ def run(args: argparse.Namespace) -> int:
     table = args.out / "marks.csv"
     results = []
     with Grader(
-        args.key, args.models, args.backend, marked=args.marked, cache=args.out / ".readings"
+        args.key,
+        args.models,
+        args.backend,
+        marked=args.marked,
+        scorer=args.scorer,
+        caution=args.caution,
+        cache=args.out / ".readings",
     ) as grader:
         scripts = find_scripts(args.scans, args.script_per_folder)
         try:

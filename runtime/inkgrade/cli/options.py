@@ -21,6 +21,22 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_marking_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--caution",
+        type=float,
+        default=1.0,
+        metavar="X",
+        help="default 1; higher sends more answers to review and gets fewer marks wrong",
+    )
+    parser.add_argument(
+        "--scorer",
+        choices=["points", "cosine"],
+        default="points",
+        help="points (the default) checks what an answer says; cosine marks by likeness alone and is unsafe",
+    )
+
+
 def say(message: str) -> None:
     """Write to standard error without tearing a progress bar."""
     if sys.stderr.isatty():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from inkgrade.cli.options import add_model_options, progress
+from inkgrade.cli.options import add_marking_options, add_model_options, progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--marked", type=Path, metavar="FILE", help="a teacher's marks: script, question, mark"
     )
+    add_marking_options(parser)
     add_model_options(parser)
 
 
@@ -21,6 +22,8 @@ def run(args: argparse.Namespace) -> int:
     from inkgrade.marking.grader import Grader
     from inkgrade.marking.results import marks_table
 
-    with Grader(args.key, args.models, args.backend, marked=args.marked) as grader:
+    with Grader(
+        args.key, args.models, args.backend, marked=args.marked, scorer=args.scorer, caution=args.caution
+    ) as grader:
         print(marks_table(progress(grader.score(args.answers), unit="script")), end="")
     return 0

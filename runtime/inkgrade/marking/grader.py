@@ -7,22 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from inkgrade.errors import ScanError
 from inkgrade.marking.assigning import assign
 from inkgrade.marking.key import Key
 from inkgrade.marking.readings import read_scans
 from inkgrade.marking.results import Answer, MarkedScript
-from inkgrade.marking.scorer import score
+from inkgrade.marking.scorer import METHODS, Scorer
 from inkgrade.marking.scripts import Script, find_scripts
 from inkgrade.marking.teacher import TeacherMarks
 from inkgrade.pages import count_pages
 from inkgrade.reading import Reader
 from inkgrade.tables import read_table
-
-if TYPE_CHECKING:
-    from inkgrade.marking.relatedness import Relatedness
 
 
 class Grader:
@@ -39,6 +35,8 @@ class Grader:
         *,
         marked: str | Path | None = None,
         cache: str | Path | None = None,
+        scorer: str = METHODS[0],
+        caution: float = 1.0,
     ) -> None:
         self.key = key if isinstance(key, Key) else Key.read(key)
         self.teacher = TeacherMarks(self.key)
@@ -47,7 +45,7 @@ class Grader:
         self._models, self._backend = models, backend
         self._cache = None if cache is None else Path(cache)
         self._reader: Reader | None = None
-        self._relatedness: Relatedness | None = None
+        self.scorer = Scorer(models, backend, method=scorer, caution=caution)
 
     @property
     def reader(self) -> Reader:
@@ -95,28 +93,20 @@ class Grader:
     def mark(self, script: str, answers: Mapping[str, Answer]) -> MarkedScript:
         """Marks one script's answers, given by the question's name in the key."""
         absent = Answer("", 0.0, "no answer was given for marking")
-        marks = (score(each, answers.get(each.name, absent), self._nearest) for each in self.key.questions)
-        return MarkedScript(script, tuple(self.teacher.apply(script, mark) for mark in marks))
+        scored = self.scorer.score([(each, answers.get(each.name, absent)) for each in self.key.questions])
+        return MarkedScript(script, tuple(self.teacher.apply(script, each.mark) for each in scored))
 
     def close(self) -> None:
-        for part in (self._reader, self._relatedness):
+        for part in (self._reader, self.scorer):
             if part is not None:
                 part.close()
-        self._reader = self._relatedness = None
+        self._reader = None
 
     def __enter__(self) -> Grader:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _nearest(self, text: str, accepted: tuple[str, ...]) -> tuple[float, str]:
-        # A paper of choices and numbers never needs the encoder.
-        if self._relatedness is None:
-            from inkgrade.marking.relatedness import Relatedness
-
-            self._relatedness = Relatedness(self._models, self._backend)
-        return self._relatedness.nearest(text, accepted)
 
 
 def _page_count(script: Script) -> int:

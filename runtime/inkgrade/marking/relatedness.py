@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from inkgrade import _native
 from inkgrade.bundle import Bundle
 from inkgrade.marking.encoder import Encoder
@@ -16,7 +14,6 @@ from inkgrade.marking.text import trigram_overlap
 class Relatedness:
     def __init__(self, models: str | Path | None = None, backend: str = "auto") -> None:
         self._encoder = Encoder(Bundle.open(models), backend)
-        self._accepted: dict[tuple[str, ...], np.ndarray] = {}
 
     def pairs(self, firsts: Sequence[str], seconds: Sequence[str]) -> list[float]:
         """One number from 0 to 1 for each pair."""
@@ -25,13 +22,6 @@ class Relatedness:
             _blend(_native.cosine(ours[row : row + 1], theirs[row : row + 1])[0, 0], first, second)
             for row, (first, second) in enumerate(zip(firsts, seconds, strict=True))
         ]
-
-    def nearest(self, text: str, accepted: tuple[str, ...]) -> tuple[float, str]:
-        """The accepted answer most like the text, after its relatedness."""
-        if accepted not in self._accepted:
-            self._accepted[accepted] = self._encoder.encode(accepted)
-        cosines = _native.cosine(self._encoder.encode([text]), self._accepted[accepted])[0]
-        return max((_blend(cosine, text, one), one) for cosine, one in zip(cosines, accepted, strict=True))
 
     def close(self) -> None:
         self._encoder.close()

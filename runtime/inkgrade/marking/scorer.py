@@ -1,50 +1,119 @@
-"""Decides one answer. A wrong mark harms a student, so anything short of certain goes to review."""
+"""Decides answers. A wrong mark harms a student, so anything short of sure goes to review."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from inkgrade.errors import UsageError
 from inkgrade.marking.choices import mark_choice
 from inkgrade.marking.key import Question
 from inkgrade.marking.numeric import mark_number
 from inkgrade.marking.results import Answer, Mark
-from inkgrade.marking.text import contradiction, word_for_word
-from inkgrade.marking.verdict import SURE_TO_AWARD, Verdict
+from inkgrade.marking.verdict import Verdict
 
-Nearest = Callable[[str, tuple[str, ...]], tuple[float, str]]
+if TYPE_CHECKING:
+    import numpy as np
 
-# Agreeing with several words of the key is itself evidence that they were read right.
-_SURE_OF_SENTENCE = 0.6
-# The relatedness at which the suggestion leaves zero, and at which it reaches full marks.
-_UNRELATED, _EQUIVALENT = 0.1, 0.7
+    from inkgrade.marking.written import WrittenScorer
 
-
-def score(question: Question, answer: Answer, nearest: Nearest) -> Mark:
-    name, most, text = question.name, question.marks, answer.text
-    if question.type == "manual":
-        return Mark(name, None, 0.0, most, "review", 0.0, text, "the key leaves this question to the teacher")
-    if not text:
-        if answer.doubt:
-            return Mark(name, None, 0.0, most, "review", 0.0, "", answer.doubt)
-        return Mark(name, 0.0, 0.0, most, "blank", answer.confidence, "", "not attempted")
-    verdict = mark_choice(question, answer) or mark_number(question, answer) or _text(question, text, nearest)
-    suggested = verdict.share * most
-    sure = (answer.confidence if verdict.reading is None else verdict.reading) * answer.placement
-    if verdict.needs is not None and sure >= verdict.needs and not answer.doubt:
-        return Mark(name, suggested, suggested, most, "auto", sure, text, verdict.reason)
-    unclear = verdict.needs is not None and sure < verdict.needs
-    reasons = (verdict.reason, answer.doubt, "the writing was not read clearly" if unclear else "")
-    confidence = sure * abs(verdict.share - 0.5)
-    return Mark(name, None, suggested, most, "review", confidence, text, "; ".join(filter(None, reasons)))
+METHODS = ("points", "cosine")
 
 
-def _text(question: Question, text: str, nearest: Nearest) -> Verdict:
-    if any(word_for_word(text, answer) for answer in question.answers):
-        return Verdict(1.0, "matches the key", _SURE_OF_SENTENCE if len(text.split()) > 3 else SURE_TO_AWARD)
-    if question.prompt and word_for_word(text, question.prompt):
-        return Verdict(0.0, "repeats the question")
-    related, closest = nearest(text, question.answers)
-    share = min(max((related - _UNRELATED) / (_EQUIVALENT - _UNRELATED), 0.0), 1.0)
-    if conflict := contradiction(text, closest):
-        return Verdict(share / 2, conflict)
-    return Verdict(share, "worded differently from the key")
+@dataclass(frozen=True)
+class Scored:
+    """A written answer that the encoder saw also has its unit `embedding` and its `features`."""
+
+    mark: Mark
+    embedding: np.ndarray | None = None
+    features: np.ndarray | None = None
+
+
+class Scorer:
+    """`method` is one of `METHODS`. `caution` divides the chance of error that a final mark may carry."""
+
+    def __init__(
+        self,
+        models: str | Path | None = None,
+        backend: str = "auto",
+        *,
+        method: str = METHODS[0],
+        caution: float = 1.0,
+    ) -> None:
+        if method not in METHODS:
+            raise UsageError(f"The scorer must be one of {', '.join(METHODS)}, but is '{method}'")
+        if not 0 <= caution < math.inf:
+            raise UsageError(f"The caution must be a number from 0 upwards, but is {caution}")
+        self.caution = caution
+        self._models, self._backend, self._method = models, backend, method
+        self._written: WrittenScorer | None = None
+
+    @property
+    def written(self) -> WrittenScorer:
+        """Opened on first use: a paper of choices and numbers never needs the encoder."""
+        if self._written is None:
+            from inkgrade.marking.written import WrittenScorer
+
+            self._written = WrittenScorer(self._models, self._backend, self._method)
+        return self._written
+
+    def score(self, answers: Sequence[tuple[Question, Answer]]) -> list[Scored]:
+        """A few hundred answers in one call are much faster than one at a time, with the same results."""
+        marks = [self._by_rule(question, answer) for question, answer in answers]
+        left = [pair for pair, mark in zip(answers, marks, strict=True) if mark is None]
+        judged = iter(self.written.judge(left) if left else ())
+        scored = []
+        for (question, answer), mark in zip(answers, marks, strict=True):
+            if mark is None:
+                each = next(judged)
+                scored.append(
+                    Scored(self._decide(question, answer, each.verdict), each.embedding, each.features)
+                )
+            else:
+                scored.append(Scored(mark))
+        return scored
+
+    def is_final(self, confidence: float, needs: float) -> bool:
+        """`needs` is the confidence that is enough at a caution of 1."""
+        return (1 - confidence) * self.caution <= 1 - needs
+
+    def close(self) -> None:
+        if self._written is not None:
+            self._written.close()
+        self._written = None
+
+    def _by_rule(self, question: Question, answer: Answer) -> Mark | None:
+        name, most, text = question.name, question.marks, answer.text
+        if question.type == "manual":
+            reason = "the key leaves this question to the teacher"
+            return Mark(name, None, 0.0, most, "review", 0.0, text, reason)
+        if not text:
+            if answer.doubt:
+                return Mark(name, None, 0.0, most, "review", 0.0, "", answer.doubt)
+            return Mark(name, 0.0, 0.0, most, "blank", answer.confidence, "", "not attempted")
+        verdict = mark_choice(question, answer) or mark_number(question, answer)
+        return None if verdict is None else self._decide(question, answer, verdict)
+
+    def _decide(self, question: Question, answer: Answer, verdict: Verdict) -> Mark:
+        name, most, text = question.name, question.marks, answer.text
+        suggested = verdict.share * most
+        reading = answer.confidence if verdict.reading is None else verdict.reading
+        sure = reading * answer.placement * verdict.scoring
+        if verdict.needs is None:
+            sure, weakest = sure * abs(verdict.share - 0.5), ""
+        elif answer.doubt:
+            sure, weakest = sure / 2, ""
+        elif self.is_final(sure, verdict.needs):
+            mark = round(2 * (suggested if verdict.mark is None else verdict.mark)) / 2
+            return Mark(name, mark, suggested, most, "auto", sure, text, verdict.reason)
+        else:
+            _, weakest = min(
+                (reading, "the writing was not read clearly"),
+                (answer.placement, "it may not be the whole answer to this question"),
+                (verdict.scoring, "the mark is uncertain"),
+            )
+        reason = "; ".join(filter(None, (verdict.reason, answer.doubt, weakest)))
+        return Mark(name, None, suggested, most, "review", sure, text, reason)

@@ -15,9 +15,14 @@ class Verdict:
 
     `reading` is the probability that the writing earns this share, from rules that weighed the recognizer's
     probabilities themselves. It then stands in for the answer's own reading confidence.
+
+    A written answer's `share` is an average over the marks that it may deserve. `mark` is then the one to
+    give, and `scoring` the probability that it is fair.
     """
 
     share: float
     reason: str
     needs: float | None = None
     reading: float | None = None
+    mark: float | None = None
+    scoring: float = 1.0

@@ -52,7 +52,38 @@ void find_candidates(const float* row, int classes, int blank, std::vector<int>&
     candidates.resize(kMostCandidates);
 }
 
-std::vector<int> best_text(LogProbs log_probs, const SearchRules& rules) {
+// The search sums over alignments, so the likeliest single one is found afterwards (Viterbi).
+// Odd states are the text's tokens, and even ones the blanks around them.
+Reading align(LogProbs log_probs, int blank, const std::vector<int>& text) {
+    Reading reading{text, std::vector<int>(text.size()), std::vector<float>(text.size())};
+    if (text.empty()) return reading;
+    const int states = 2 * static_cast<int>(text.size()) + 1;
+    std::vector<double> scores(states, kNever);
+    scores[0] = 0;
+    std::vector<std::vector<std::uint8_t>> steps(log_probs.frames, std::vector<std::uint8_t>(states));
+    for (int frame = 0; frame < log_probs.frames; ++frame) {
+        for (int state = states - 1; state >= 0; --state) {
+            const bool may_skip = state % 2 && state > 1 && text[state / 2] != text[state / 2 - 1];
+            std::uint8_t step = state > 0 && scores[state - 1] > scores[state];
+            if (may_skip && scores[state - 2] > scores[state - step]) step = 2;
+            steps[frame][state] = step;
+            scores[state] = scores[state - step] + log_probs.row(frame)[state % 2 ? text[state / 2] : blank];
+        }
+    }
+    int state = states - 1 - (scores[states - 2] > scores[states - 1]);
+    for (int frame = log_probs.frames - 1; frame >= 0; state -= steps[frame--][state]) {
+        if (state % 2 == 0) continue;
+        const float probability = std::exp(log_probs.row(frame)[text[state / 2]]);
+        if (probability < reading.probabilities[state / 2]) continue;
+        reading.probabilities[state / 2] = probability;
+        reading.frames[state / 2] = frame;
+    }
+    return reading;
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> best_texts(LogProbs log_probs, const SearchRules& rules) {
     std::vector<Prefix> tree{{-1, rules.space, LanguageModel::extend(0, rules.space), 0}};
     std::vector<Hypothesis> beam{{0, 0}}, next;
     std::vector<int> candidates;
@@ -87,46 +118,19 @@ std::vector<int> best_text(LogProbs log_probs, const SearchRules& rules) {
         std::partial_sort(next.begin(), end, next.end(), [](auto& a, auto& b) { return a.score > b.score; });
         beam.assign(next.begin(), end);
     }
-    std::vector<int> text;
-    if (beam[0].score == kNever) return text;
-    for (int at = beam[0].prefix; at > 0; at = tree[at].parent) text.push_back(tree[at].token);
-    std::reverse(text.begin(), text.end());
-    return text;
-}
-
-// The search sums over alignments, so the likeliest single one is found afterwards (Viterbi).
-// Odd states are the text's tokens, and even ones the blanks around them.
-Reading align(LogProbs log_probs, int blank, const std::vector<int>& text) {
-    Reading reading{text, std::vector<int>(text.size()), std::vector<float>(text.size())};
-    if (text.empty()) return reading;
-    const int states = 2 * static_cast<int>(text.size()) + 1;
-    std::vector<double> scores(states, kNever);
-    scores[0] = 0;
-    std::vector<std::vector<std::uint8_t>> steps(log_probs.frames, std::vector<std::uint8_t>(states));
-    for (int frame = 0; frame < log_probs.frames; ++frame) {
-        for (int state = states - 1; state >= 0; --state) {
-            const bool may_skip = state % 2 && state > 1 && text[state / 2] != text[state / 2 - 1];
-            std::uint8_t step = state > 0 && scores[state - 1] > scores[state];
-            if (may_skip && scores[state - 2] > scores[state - step]) step = 2;
-            steps[frame][state] = step;
-            scores[state] = scores[state - step] + log_probs.row(frame)[state % 2 ? text[state / 2] : blank];
-        }
+    std::vector<std::vector<int>> texts;
+    for (const Hypothesis& one : beam) {
+        if (one.score == kNever) break;
+        std::vector<int>& text = texts.emplace_back();
+        for (int at = one.prefix; at > 0; at = tree[at].parent) text.push_back(tree[at].token);
+        std::reverse(text.begin(), text.end());
     }
-    int state = states - 1 - (scores[states - 2] > scores[states - 1]);
-    for (int frame = log_probs.frames - 1; frame >= 0; state -= steps[frame--][state]) {
-        if (state % 2 == 0) continue;
-        const float probability = std::exp(log_probs.row(frame)[text[state / 2]]);
-        if (probability < reading.probabilities[state / 2]) continue;
-        reading.probabilities[state / 2] = probability;
-        reading.frames[state / 2] = frame;
-    }
-    return reading;
+    return texts;
 }
-
-}  // namespace
 
 Reading beam_search(LogProbs log_probs, const SearchRules& rules) {
-    return align(log_probs, rules.blank, best_text(log_probs, rules));
+    const auto texts = best_texts(log_probs, rules);
+    return texts.empty() ? Reading{} : align(log_probs, rules.blank, texts[0]);
 }
 
 }  // namespace inkgrade

@@ -31,4 +31,7 @@ struct Reading {
 // A line starts as if after a space.
 Reading beam_search(LogProbs log_probs, const SearchRules& rules);
 
+// All the texts that the same search ends with, best first.
+std::vector<std::vector<int>> best_texts(LogProbs log_probs, const SearchRules& rules);
+
 }  // namespace inkgrade

@@ -142,8 +142,17 @@ void require_classes(const std::vector<int>& tokens, py::ssize_t classes) {
             "every token must be a class");
 }
 
-py::tuple search(const Floats& log_probs, int blank, int space, const LanguageModel* lm, float weight, float bonus,
-                 int beam, const py::array_t<bool, py::array::c_style>& follows) {
+py::tuple to_python(const Reading& reading) {
+    const py::ssize_t length = count(reading.classes);
+    return py::make_tuple(to_array<int>(reading.classes, {length}), to_array<int>(reading.frames, {length}),
+                          to_array<float>(reading.probabilities, {length}));
+}
+
+py::object to_python(const std::vector<std::vector<int>>& texts) { return py::cast(texts); }
+
+template <auto Search>
+py::object search(const Floats& log_probs, int blank, int space, const LanguageModel* lm, float weight, float bonus,
+                  int beam, const py::array_t<bool, py::array::c_style>& follows) {
     const LogProbs view = frames_of(log_probs);
     const int classes = view.classes;
     require(std::min(blank, space) >= 0 && std::max(blank, space) < classes, "blank and space must be classes");
@@ -153,10 +162,17 @@ py::tuple search(const Floats& log_probs, int blank, int space, const LanguageMo
     require(beam >= 1 && beam <= 1024, "beam must be from 1 to 1024");
     require(std::abs(weight) <= 1e6f && std::abs(bonus) <= 1e6f, "weight and bonus must be within a million");
     const SearchRules rules{blank, space, lm, weight, bonus, beam, follows.data()};
-    const Reading reading = without_gil([&] { return beam_search(view, rules); });
-    const py::ssize_t length = count(reading.classes);
-    return py::make_tuple(to_array<int>(reading.classes, {length}), to_array<int>(reading.frames, {length}),
-                          to_array<float>(reading.probabilities, {length}));
+    return to_python(without_gil([&] { return Search(view, rules); }));
+}
+
+py::array_t<double> text_priors(const LanguageModel& lm, const std::vector<std::vector<int>>& texts, int space) {
+    require_classes({space}, lm.classes());
+    for (const auto& text : texts) require_classes(text, lm.classes());
+    std::vector<double> scores;
+    without_gil([&] {
+        for (const auto& text : texts) scores.push_back(lm.log_probability(text, space));
+    });
+    return to_array<double>(scores, {count(scores)});
 }
 
 py::tuple pack_frames(const Floats& log_probs) {
@@ -194,9 +210,12 @@ py::array_t<double> text_likelihoods(const Floats& probabilities, int blank,
 void bind_decoding(py::module_& module) {
     using namespace py::literals;
     py::class_<LanguageModel>(module, "LanguageModel")
-        .def(py::init([](const py::bytes& data) { return LanguageModel(std::string(data)); }), "data"_a);
-    module.def("beam_search", search, "log_probs"_a, "blank"_a, "space"_a, "lm"_a, "weight"_a, "bonus"_a, "beam"_a,
-               "follows"_a);
+        .def(py::init([](const py::bytes& data) { return LanguageModel(std::string(data)); }), "data"_a)
+        .def("log_probabilities", text_priors, "texts"_a, "space"_a);
+    module.def("beam_search", search<beam_search>, "log_probs"_a, "blank"_a, "space"_a, "lm"_a, "weight"_a, "bonus"_a,
+               "beam"_a, "follows"_a);
+    module.def("best_texts", search<best_texts>, "log_probs"_a, "blank"_a, "space"_a, "lm"_a, "weight"_a, "bonus"_a,
+               "beam"_a, "follows"_a);
     module.def("pack_frames", pack_frames, "log_probs"_a);
     module.def("expand_frames", expand_frames, "packed"_a, "fold"_a);
     module.def("text_likelihoods", text_likelihoods, "probabilities"_a, "blank"_a, "texts"_a);

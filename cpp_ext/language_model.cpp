@@ -69,4 +69,14 @@ float LanguageModel::log_probability(History history, int token) const {
     return std::log(std::max(probability, floors_[token]));
 }
 
+double LanguageModel::log_probability(const std::vector<int>& text, int space) const {
+    History history = extend(0, space);
+    double total = 0;
+    for (int token : text) {
+        total += log_probability(history, token);
+        history = extend(history, token);
+    }
+    return total + log_probability(history, space);
+}
+
 }  // namespace inkgrade

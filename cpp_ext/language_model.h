@@ -18,6 +18,8 @@ public:
     static History extend(History history, int token) { return history << 8 | static_cast<History>(token + 1); }
     int classes() const { return static_cast<int>(unigrams_.size()); }
     float log_probability(History history, int token) const;
+    // Of the whole text, with a space before and after it.
+    double log_probability(const std::vector<int>& text, int space) const;
 
 private:
     struct Slot {

@@ -19,6 +19,8 @@ def cosine_kernel() -> str: ...
 
 class LanguageModel:
     def __init__(self, data: bytes) -> None: ...
+    def log_probabilities(self, texts: list[list[int]], space: int) -> np.ndarray:
+        """Of each text, between two spaces."""
 
 def beam_search(
     log_probs: np.ndarray,
@@ -31,6 +33,18 @@ def beam_search(
     follows: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The classes read, the frame where each peaks, and the recognizer's probability there."""
+
+def best_texts(
+    log_probs: np.ndarray,
+    blank: int,
+    space: int,
+    lm: LanguageModel | None,
+    weight: float,
+    bonus: float,
+    beam: int,
+    follows: np.ndarray,
+) -> list[list[int]]:
+    """All the texts that the beam search ends with, best first."""
 
 def pack_frames(log_probs: np.ndarray) -> tuple[bytes, np.ndarray]:
     """The likely classes of each frame, and the byte at which each frame starts, then the end."""

@@ -59,14 +59,14 @@ def paste_up(data: Path, folder: Path, half: str, most_words: int, rounds: int =
     words = [(path, text) for (path, _), text in telugu_words(data).items()][half == "report" :: 2]
     inks = {text: _ink(path) for path, text in words}
     rng = np.random.default_rng([half == "report", most_words])
-    texts, sheets = list(inks), []
+    texts, digits, sheets = list(inks), _digits(data), []
     for round_ in range(rounds):
         for first in range(0, len(texts), _LINES):
             order = rng.permutation(range(first, min(first + _LINES, len(texts)))).tolist()
             more = [rng.choice(texts, rng.integers(most_words > 1, most_words)).tolist() for _ in order]
             lines = tuple((texts[index], *others) for index, others in zip(order, more, strict=True))
             path = folder / f"{half}-{most_words}-{len(sheets)}.jpg"
-            cv2.imwrite(str(path), _page([[inks[word] for word in line] for line in lines], rng))
+            cv2.imwrite(str(path), _page([[inks[word] for word in line] for line in lines], digits, rng))
             sheets.append(Sheet(path, lines, tuple((index + round_) % 2 == 0 for index in order)))
     return sheets
 
@@ -137,8 +137,33 @@ def _ink(path: Path) -> np.ndarray:
     return light[:, max(0, columns[0] - 8) : columns[-1] + 8]
 
 
-def _page(lines: Sequence[Sequence[np.ndarray]], rng: np.random.Generator) -> np.ndarray:
-    """The numbers are printed in a font: the data has no numbered lines."""
+def _digits(data: Path) -> dict[str, np.ndarray]:
+    with np.load(data / "digits.npz") as file:
+        images, texts = file["images"][-2000:], file["text"][-2000:]
+    return {digit: images[texts == digit] for digit in "0123456789"}
+
+
+def _label(text: str, font: int, digits: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """A question's number at the words' scale: MNIST digits where there are any, and the rest in a font."""
+    parts = []
+    for character in text:
+        if character in digits:
+            grown = cv2.resize(rng.choice(digits[character]), (150, 150), interpolation=cv2.INTER_CUBIC)
+            drawn = np.pad(
+                cv2.dilate(grown, np.ones((5, 5), np.uint8)), ((25, 25), (0, 0)), constant_values=255
+            )
+        else:
+            drawn = np.full((200, 200), 255, np.uint8)
+            cv2.putText(drawn, character, (20, 150), font, 3.8, 0, 6, cv2.LINE_AA)
+        columns = np.flatnonzero(drawn.min(axis=0) < 200)
+        inked = drawn[:, columns[0] : columns[-1] + 1] if len(columns) else drawn[:, :20]
+        parts.append(np.pad(inked, ((0, 0), (0, 16)), constant_values=255))
+    return 0.3 + 0.7 * np.hstack(parts) / 255
+
+
+def _page(
+    lines: Sequence[Sequence[np.ndarray]], digits: dict[str, np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
     scale = rng.uniform(0.25, 0.5)
     pitch, margin = round(scale * rng.uniform(260, 380)), round(scale * 520)
     longest = max(sum(ink.shape[1] + 160 for ink in line) for line in lines)
@@ -149,16 +174,14 @@ def _page(lines: Sequence[Sequence[np.ndarray]], rng: np.random.Generator) -> np
     if rng.random() < 0.7:
         page[:, margin : margin + thickness] = shade
     style, font = str(rng.choice(_NUMBER_STYLES)), int(rng.choice(_FONTS))
-    in_margin, lift = rng.random() < 0.5, rng.uniform(0, 60) * scale
+    (in_margin, by_hand), lift = rng.random(2) < 0.5, rng.uniform(0, 60) * scale
     for number, line in enumerate(lines, 1):
-        label, base = style.format(number), round((number + 1) * pitch - lift)
-        size, pen = scale * rng.uniform(3.4, 4.2), max(2, round(scale * 7))
-        width = cv2.getTextSize(label, font, size, pen)[0][0]
+        base = round((number + 1) * pitch - lift)
+        label = _label(style.format(number), font, digits if by_hand else {}, rng)
+        label = cv2.resize(label, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         x = round(scale * 110) + (0 if in_margin else margin)
-        drawn = np.full((pitch, width + 10), 255, np.uint8)
-        cv2.putText(drawn, label, (4, pitch * 3 // 4), font, size, 80, pen, cv2.LINE_AA)
-        _stamp(page, drawn / 255, x, base - pitch * 3 // 4)
-        x = max(x + width, margin)
+        _stamp(page, label, x, base - len(label) * 3 // 4)
+        x = max(x + label.shape[1], margin)
         for ink in line:
             x += round(scale * rng.uniform(80, 150))
             small = cv2.resize(ink, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

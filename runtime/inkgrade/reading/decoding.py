@@ -27,24 +27,24 @@ class Decoder:
     def __init__(self, rules: RecognizerRules, language_model: bytes | None = None) -> None:
         self._rules = rules
         self._language_model = _native.LanguageModel(language_model) if language_model else None
-        self._follows = allowed_pairs(rules.alphabet)
         self._space = rules.alphabet.index(" ") if " " in rules.alphabet else rules.blank
+        bonus = rules.character_bonus if language_model else 0.0
+        self._search = (
+            rules.blank,
+            self._space,
+            self._language_model,
+            rules.language_weight,
+            bonus,
+            _BEAM,
+            allowed_pairs(rules.alphabet),
+        )
         only_space = np.where(np.arange(len(rules.alphabet)) == self._space, 0.0, -np.inf)
         self._line_start = _native.pack_frames(only_space[None])[0]
 
     def decode(self, log_probs: np.ndarray) -> list[Symbol]:
         rules = self._rules
         if rules.decoding == "ctc":
-            classes, frames, probabilities = _native.beam_search(
-                log_probs,
-                rules.blank,
-                self._space,
-                self._language_model,
-                rules.language_weight,
-                rules.character_bonus if self._language_model else 0.0,
-                _BEAM,
-                self._follows,
-            )
+            classes, frames, probabilities = _native.beam_search(log_probs, *self._search)
             positions = (frames + 0.5) / len(log_probs)
             packed = self._share_frames(log_probs, classes, frames)
         else:
@@ -53,6 +53,16 @@ class Decoder:
             packed = [b""] * len(classes)
         tokens = [rules.alphabet[index] for index in classes.tolist()]
         return list(map(Symbol, tokens, probabilities.tolist(), positions.tolist(), packed))
+
+    def alternatives(self, log_probs: np.ndarray) -> list[list[int]]:
+        """The classes of the likeliest few texts."""
+        return _native.best_texts(log_probs, *self._search)
+
+    def priors(self, texts: list[list[int]]) -> np.ndarray:
+        """The language model's log probability of each text, or zeros if the bundle has none."""
+        if self._language_model is None:
+            return np.zeros(len(texts))
+        return self._language_model.log_probabilities(texts, self._space)
 
     def confidence(self, symbols: Sequence[Symbol]) -> float:
         """The expected share of these symbols that is right."""

@@ -1,4 +1,4 @@
-"""An interpolated token n-gram, in the bytes that cpp_ext/language_model.cpp reads."""
+"""A pruned Kneser-Ney n-gram of tokens, in the bytes that cpp_ext/language_model.cpp reads."""
 
 from __future__ import annotations
 
@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from inkgrade_export.recognizer.materials import Materials
 
 ORDER = 6
-SOURCES = ("telugu", "list", "english")
-MOST_GRAMS = 320_000  # 8 bytes each in a table two thirds full: under 4 MB
-DISCOUNT = 0.9
+MOST_GRAMS = 400_000  # 8 bytes each in a table five sixths full: under 4 MB
+DISCOUNT = 0.75
 # Prose has few of the numbers, labels, choice letters and strikes that fill an exam script.
 FLOORS = {" ": 0.03, STRUCK + string.digits + ".()": 0.02, "ABCDabcd-:,=" + TELUGU_DIGITS: 0.005}
 LEAST_FLOOR = 2e-4
@@ -25,34 +24,38 @@ _SLOT = np.dtype([("fingerprint", "<u4"), ("share", "<u2"), ("backoff", "<u2")])
 
 
 def build_language_model(materials: Materials) -> bytes:
-    return model_of_words([word for source in SOURCES for word in materials.words[source]])
+    return model_of_words([word for words in materials.words.values() for word in words])
 
 
 def model_of_words(words: list[str]) -> bytes:
     space = ALPHABET.index(" ")
     spelt = {word: bytes([*to_classes(word), space]) for word in set(words)}
     text = np.frombuffer(bytes([space]) + b"".join(spelt[word] for word in words), np.uint8)
-    grams, counts = _frequent_grams(text)
+    grams, counts, weights = _count(text)
 
     # A context leaves to shorter ones whatever discounting and pruning took from its continuations.
     longer = grams > 255
-    contexts = np.searchsorted(grams, grams[longer] >> 8)
+    contexts = np.searchsorted(grams, grams >> 8)
+    totals = np.bincount(contexts[longer], weights[longer], len(grams))[contexts[longer]]
     shares = np.zeros(len(grams))
-    shares[longer] = (counts[longer] - DISCOUNT) / counts[contexts]
-    backoffs = 1 - np.bincount(contexts, shares[longer], len(grams))
+    shares[longer] = (weights - DISCOUNT * np.sqrt(np.minimum(weights, 3)))[longer] / totals
+    gains = _gains(grams, counts, weights, shares, contexts)
+    kept = gains > (np.sort(gains)[-MOST_GRAMS - 1] if len(gains) > MOST_GRAMS else -np.inf)
+    backoffs = 1 - np.bincount(contexts, shares * kept, len(grams))
 
-    unigrams = (np.bincount(text, minlength=len(ALPHABET)) + 1) / (len(text) + len(ALPHABET))
+    unigrams = np.bincount(grams[~longer].astype(int) - 1, weights[~longer], len(ALPHABET)) + 1
+    unigrams = unigrams / unigrams.sum()
     floors = np.full(len(ALPHABET), LEAST_FLOOR)
     for tokens, floor in FLOORS.items():
         floors[np.isin(ALPHABET, list(tokens))] = floor
-    buckets = len(grams) * 3 // 2 + 1
-    table = _table(grams, shares, backoffs, buckets)
+    buckets = int(kept.sum()) * 6 // 5 + 1
+    table = _table(grams[kept], shares[kept], backoffs[kept], buckets)
     header = struct.pack("<4s4I", b"ILM1", ORDER, len(ALPHABET), buckets, len(table))
     return header + np.array([unigrams, floors], "<f4").tobytes() + table.tobytes()
 
 
-def _frequent_grams(text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted n-grams, a byte for each token, with counts. One threshold keeps every n-gram's context."""
+def _count(text: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sorted n-grams, a byte for each token; their counts; and their Kneser-Ney weights."""
     tokens = text.astype(np.uint64) + 1
     keys: np.ndarray = tokens
     found = []
@@ -60,8 +63,36 @@ def _frequent_grams(text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found.append(np.unique(keys, return_counts=True))
         keys = keys[:-1] << 8 | tokens[length:]
     grams, counts = (np.concatenate(column) for column in zip(*found, strict=True))
-    kept = counts > (np.sort(counts)[-MOST_GRAMS - 1] if len(counts) > MOST_GRAMS else 0)
-    return grams[kept], counts[kept]
+    weights = counts.copy()
+    for length in range(1, ORDER):
+        tails, predecessors = np.unique(_last(found[length][0], length), return_counts=True)
+        weights[np.searchsorted(grams, tails)] = predecessors
+    return grams, counts, weights
+
+
+def _last(grams: np.ndarray, tokens: int) -> np.ndarray:
+    return grams & np.uint64((1 << 8 * tokens) - 1)
+
+
+def _gains(
+    grams: np.ndarray, counts: np.ndarray, weights: np.ndarray, shares: np.ndarray, contexts: np.ndarray
+) -> np.ndarray:
+    """What each n-gram tells beyond its shorter form. A context is worth as much as its best continuation."""
+    ends = np.searchsorted(grams, np.array([1 << 8 * length for length in range(ORDER + 1)], np.uint64))
+    backoffs = 1 - np.bincount(contexts, shares, len(grams))
+    probabilities, gains = weights / weights[: ends[1]].sum(), np.full(len(grams), np.inf)
+    for length in range(2, ORDER + 1):
+        these = slice(ends[length - 1], ends[length])
+        short = probabilities[np.searchsorted(grams, _last(grams[these], length - 1))]
+        full = probabilities[these] = shares[these] + backoffs[contexts[these]] * short
+        divergence = full * np.log(full / short) + (1 - full) * np.log((1 - full + 1e-9) / (1 - short + 1e-9))
+        gains[these] = (
+            counts[contexts[these]] * divergence * (full > short) * counts[these] / (counts[these] + 1)
+        )
+    for length in range(ORDER, 1, -1):
+        these = slice(ends[length - 1], ends[length])
+        np.maximum.at(gains, contexts[these], gains[these].copy())
+    return gains
 
 
 def _table(grams: np.ndarray, shares: np.ndarray, backoffs: np.ndarray, buckets: int) -> np.ndarray:

@@ -22,7 +22,7 @@ from inkgrade_export.synthesis.press import press
 
 
 def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tuple[Source, float]]:
-    """`pieces` holds real `aksharas`, `letters` and `words`, once the network reads well enough to cut them."""
+    """`pieces` holds real `aksharas`, `letters` and `words`, once the network can cut them."""
     scribe = _Scribe(materials, pieces)
     sources = [
         (partial(scribe.handwritten, "list"), 0.27),

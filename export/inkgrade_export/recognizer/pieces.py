@@ -50,7 +50,7 @@ def cut(sample: Sample, log_probs: np.ndarray, *, into_words: bool) -> list[Samp
     columns = align(log_probs, to_classes(text)) * STRIDE
     profile = ink.sum(axis=0)
     cuts, at = [(0, 0)], 0
-    for before, group in itertools.pairwise(groups):
+    for before in groups[:-1]:
         at += len(before)
         if into_words and before != [" "]:
             continue

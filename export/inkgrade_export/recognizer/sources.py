@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import wordfreq
 
 from inkgrade.pages import read_pages
 from inkgrade.reading.strips import find_strips
@@ -50,7 +51,9 @@ def running_text(data: Path) -> dict[str, list[str]]:
             if row["split"] == "train"
         ],
     }
-    return {name: list(filter(can_spell, " ".join(text).split())) for name, text in texts.items()}
+    words = {name: _without_repeats(" ".join(text).split()) for name, text in texts.items()}
+    words["english"] += _common_english()
+    return {name: list(filter(can_spell, text)) for name, text in words.items()}
 
 
 def digits(data: Path) -> Iterator[Sample]:
@@ -63,6 +66,21 @@ def kannada_syllables(data: Path) -> list[Sample]:
     with np.load(data / "kannada_syllables.npz") as file:
         pairs = zip(file["images"], file["text"].tolist(), strict=True)
         return [(image, text) for image, text in pairs if text in _KANNADA]
+
+
+def _without_repeats(words: list[str]) -> list[str]:
+    """Wikipedia's articles on villages, and many answers to one question, say the same things over."""
+    firsts = {tuple(words[max(0, at - 3) : at + 1]): at for at in reversed(range(len(words)))}
+    return [words[at] for at in sorted(firsts.values())]
+
+
+def _common_english() -> list[str]:
+    """The answer sets cover few subjects, so a general vocabulary is added, its commoner words more often."""
+    common = [word for word in wordfreq.top_n_list("en", 30_000) if word.isascii() and word.isalpha()]
+    words = [
+        word for rank, word in enumerate(common) for _ in range(max(1, round((9000 / (rank + 20)) ** 0.6)))
+    ]
+    return np.random.default_rng(0).permutation(words).tolist()
 
 
 def _exam_lines(data: Path) -> dict[str, list[Sample]]:

@@ -27,7 +27,7 @@ _CUT_AT = (1500, 6000, 15000)
 _MEASURE_EVERY = 1000
 _TRAINED_ON = [
     "Synthetic lines drawn from fonts, with text from Wikipedia, NTREX, UD Telugu-MTG, Pratham Books, "
-    "Tesseract langdata, Short Answer Feedback, SciEntsBank and SemRel2024",
+    "Tesseract langdata, Short Answer Feedback, SciEntsBank, SemRel2024 and wordfreq",
     "IIIT-HW-Telugu (CVIT, IIIT Hyderabad), writers 4 and 10",
     "Exam scripts by Dinesh K P (doi:10.17632/sf3kvjwknt.1), with model-labelled transcriptions",
     "Joseph Hooker correspondence (Kew)",

@@ -12,7 +12,7 @@ from inkgrade_export.synthesis.glyphs import Style
 from inkgrade_export.synthesis.strokes import BODY, Strokes, loosened, moved, rounded, stroke
 
 _RA = "్ర"
-_ARROW = np.array([(0, -0.5), (1.5, -0.5), (1.1, -0.85), (1.5, -0.5), (1.1, -0.15)]) * BODY
+_ARROW = {"→": [stroke(np.array([(0, -0.5), (1.5, -0.5), (1.1, -0.85), (1.5, -0.5), (1.1, -0.15)]) * BODY)]}
 
 
 class Hand:
@@ -93,7 +93,7 @@ class Hand:
         rng = self._rng
         if text not in self._forms or rng.random() < 0.3 * self._mixing:
             first = int(rng.integers(len(self._styles))) if rng.random() < self._mixing else 0
-            turn = (*self._styles[first:], *self._styles[:first], {"→": [stroke(_ARROW)]})
+            turn = (*self._styles[first:], *self._styles[:first], _ARROW)
             forms = next((style for style in turn if text in style), {})[text]
             self._forms[text] = forms[rng.integers(len(forms))]
         change = np.eye(3)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inkgrade.errors import UsageError
 
-TRAINING_PACKAGES = {"torch", "transformers", "safetensors", "onnx", "skimage", "huggingface_hub"}
+TRAINING_PACKAGES = {"torch", "transformers", "safetensors", "onnx", "skimage", "wordfreq", "huggingface_hub"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import wordfreq
 
 from inkgrade.pages import read_pages
+from inkgrade.reading.script import to_tokens
 from inkgrade.reading.strips import find_strips
 from inkgrade_export.recognizer.alphabet import TELUGU_DIGITS, can_spell
 from inkgrade_export.recognizer.network import HEIGHT
@@ -53,7 +54,9 @@ def running_text(data: Path) -> dict[str, list[str]]:
     }
     words = {name: _without_repeats(" ".join(text).split()) for name, text in texts.items()}
     words["english"] += _common_english()
-    return {name: list(filter(can_spell, text)) for name, text in words.items()}
+    return {
+        name: [word for word in text if to_tokens(word) and can_spell(word)] for name, text in words.items()
+    }
 
 
 def digits(data: Path) -> Iterator[Sample]:

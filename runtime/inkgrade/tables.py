@@ -33,14 +33,17 @@ class Row:
         return UsageError(f"{self.path}, row {self.number}: {cause}")
 
 
-def read_table(path: str | Path, required: Sequence[str]) -> list[Row]:
-    """The rows of a CSV or XLSX file under its header. A row of empty cells is kept; an empty line is not."""
+def read_table(path: str | Path, required: Sequence[str], *, quoted: bool = True) -> list[Row]:
+    """The rows of a CSV or XLSX file under its header. A row of empty cells is kept; an empty line is not.
+
+    Without `quoted`, quotation marks are part of the text, as in the TSV files of data sets.
+    """
     path = Path(path)
     try:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
-    grid = _xlsx_grid(path, data) if data.startswith(b"PK\x03\x04") else _csv_grid(path, data)
+    grid = _xlsx_grid(path, data) if data.startswith(b"PK\x03\x04") else _csv_grid(path, data, quoted)
     start = next((index for index, cells in enumerate(grid) if any(cells)), 0)
     header = [cell.casefold() for cell in grid[start]] if grid else []
     for column in required:
@@ -86,17 +89,24 @@ def _restore(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
-def _csv_grid(path: Path, data: bytes) -> list[list[str]]:
+def decode_text(path: Path, data: bytes) -> str:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         row = Row(path, data.count(b"\n", 0, error.start) + 1, {})
         raise row.error("not UTF-8 text; save the file as 'CSV UTF-8' or XLSX") from error
+
+
+def _csv_grid(path: Path, data: bytes, quoted: bool) -> list[list[str]]:
+    text = decode_text(path, data)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     grid: list[list[str]] = []
     try:
-        for cells in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True):
+        for cells in csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, strict=True
+        ):
             grid.append([_restore(cell) for cell in cells])
     except csv.Error as error:
         raise Row(path, len(grid) + 1, {}).error(f"not valid CSV ({error}); check its quotes") from error

@@ -22,7 +22,10 @@ from inkgrade.reading.rules import RecognizerRules
 from inkgrade_export.exporting.compact import store_as_fp16
 from inkgrade_export.exporting.graph import trace
 from inkgrade_export.exporting.parity import Parity, run_module
+from inkgrade_export.exporting.recovering import VECTORS, vectors_file
 from inkgrade_export.exporting.writing import Draft, File, samples_file
+from inkgrade_export.recognizer.checkpoint import LANGUAGE_MODEL, load_recognizer
+from inkgrade_export.recognizer.network import LineNetwork
 
 MAX_BATCH = 16
 USUAL_WIDTH = 512
@@ -46,13 +49,14 @@ class _LogProbs(nn.Module):
 def export_checkpoint(path: Path) -> Draft:
     if not path.exists():
         raise UsageError(f"{path}: no such checkpoint")
-    from inkgrade_export.recognizer.checkpoint import LANGUAGE_MODEL, load_recognizer
-
-    draft = export_recognizer(*load_recognizer(path))
-    language_model = path.with_name(LANGUAGE_MODEL)
-    if not language_model.exists():
-        return draft
-    return replace(draft, files={**draft.files, "language_model": File(".bin", language_model.read_bytes())})
+    network, settings, card = load_recognizer(path)
+    draft = export_recognizer(network, settings, card)
+    files = dict(draft.files)
+    if isinstance(network, LineNetwork):
+        files[VECTORS] = vectors_file(network)
+    if (language_model := path.with_name(LANGUAGE_MODEL)).exists():
+        files["language_model"] = File(".bin", language_model.read_bytes())
+    return replace(draft, files=files)
 
 
 def export_own_recognizer(factory: str, weights: Path, rules: Path) -> Draft:
@@ -74,7 +78,8 @@ def export_recognizer(network: nn.Module, settings: Mapping[str, Any], card: Map
     samples = _lines(rules, len(SAMPLE_LINES), usual)
     _check_classes(module, samples, rules)
     cases = [samples, _lines(rules, MAX_BATCH, rules.min_width), _lines(rules, 1, rules.max_width)]
-    parity = Parity("recognizer", module, cases, _distance)
+    distance_of = _distance if rules.decoding == "ctc" else _distance_until_parting
+    parity = Parity("recognizer", module, cases, distance_of)
     axes = {"image": {0: "batch", 3: "width"}, "log_probs": {0: "batch", 1: "frames"}}
     if rules.min_width == rules.max_width:
         del axes["image"][3]  # Some operators export only at a known size.
@@ -111,6 +116,13 @@ def _lines(rules: RecognizerRules, count: int, width: int) -> dict[str, np.ndarr
 
 def _distance(actual: np.ndarray, expected: np.ndarray) -> float:
     return float(np.abs(np.exp(actual) - np.exp(expected)).max())
+
+
+def _distance_until_parting(actual: np.ndarray, expected: np.ndarray) -> float:
+    """An attention decoder reads its own choices, so after a near tie the two may rightly go apart."""
+    parts = actual.argmax(-1) != expected.argmax(-1)
+    together = parts.cumsum(1) - parts == 0
+    return _distance(actual[together], expected[together])
 
 
 def _check_classes(module: nn.Module, samples: dict[str, np.ndarray], rules: RecognizerRules) -> None:

@@ -24,11 +24,11 @@ def update_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
     models = {name: Draft.copy_of(model) for name, model in earlier.items() if name not in drafts}
     models.update(drafts)
     if "recognizer" in drafts and "recognizer" in earlier:
-        models["recognizer"] = _keep_language_model(drafts["recognizer"], earlier["recognizer"])
+        models["recognizer"] = keep_language_model(drafts["recognizer"], earlier["recognizer"])
     return write_bundle(out, models)
 
 
-def _keep_language_model(draft: Draft, earlier: Model) -> Draft:
+def keep_language_model(draft: Draft, earlier: Model) -> Draft:
     """A language model counts classes, so it serves any network with the same alphabet and no other."""
     same_alphabet = list(draft.settings["alphabet"]) == earlier.settings.get("alphabet")
     if "language_model" not in earlier.files or not same_alphabet:

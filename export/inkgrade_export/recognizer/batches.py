@@ -16,6 +16,7 @@ from inkgrade_export.recognizer.sources import Sample
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # images, all their classes, and how many each has
 Source = Callable[[int, np.random.Generator], Sample | None]  # a line for about that many columns
 WIDTHS = (256, 512, 384, 1024)
+GAPS = (6, 22)  # between the lines in a row
 
 
 class Batches(Dataset[Batch]):
@@ -30,9 +31,7 @@ class Batches(Dataset[Batch]):
         rng = np.random.default_rng([self._seed, step])
         width = WIDTHS[step % len(WIDTHS)]
         images = np.zeros((max(1, self._columns // width), 1, HEIGHT, width), np.uint8)
-        labels = [to_classes(self._fill(image[0], rng)) for image in images]
-        classes = torch.tensor([index for label in labels for index in label], dtype=torch.long)
-        return torch.from_numpy(images), classes, torch.tensor([len(label) for label in labels])
+        return to_batch(images, [self._fill(image[0], rng) for image in images])
 
     def _fill(self, row: np.ndarray, rng: np.random.Generator) -> str:
         texts, x = [], 0
@@ -43,13 +42,23 @@ class Batches(Dataset[Batch]):
                 break
             if sample := source(room, rng):
                 ink, text = sample
-                width = max(8, round(ink.shape[1] * rng.uniform(0.85, 1.15)))
+                width = stretched_width(ink.shape[1], rng)
                 if width <= 1.15 * room:
                     width = min(width, room)
                     row[:, x : x + width] = cv2.resize(ink, (width, HEIGHT))
                     texts.append(text)
-                    x += width + int(rng.integers(6, 22))
+                    x += width + int(rng.integers(*GAPS))
         return " ".join(texts)
+
+
+def stretched_width(width: int, rng: np.random.Generator) -> int:
+    return max(8, round(width * rng.uniform(0.85, 1.15)))
+
+
+def to_batch(images: np.ndarray, texts: Sequence[str]) -> Batch:
+    labels = list(map(to_classes, texts))
+    classes = torch.tensor([index for label in labels for index in label], dtype=torch.long)
+    return torch.from_numpy(images), classes, torch.tensor([len(label) for label in labels])
 
 
 def from_samples(samples: Sequence[Sample]) -> Source:

@@ -13,27 +13,37 @@ from safetensors.torch import load_file, save
 from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
 from inkgrade_export.recognizer.alphabet import ALPHABET
-from inkgrade_export.recognizer.network import HEIGHT, LineNetwork
+from inkgrade_export.recognizer.architectures import build_network
+from inkgrade_export.recognizer.network import HEIGHT, LineNetwork, Network
 
 LANGUAGE_MODEL = "language_model.bin"  # training leaves it beside the checkpoint
 _DECODING = {"language_weight": 0.3, "character_bonus": 1.0}
 
 
-def save_recognizer(path: Path, network: LineNetwork, card: Mapping[str, Any]) -> None:
-    settings = {"alphabet": ALPHABET, "height": HEIGHT, "fit": "spread", **_DECODING}
+def settings_of(network: Network) -> dict[str, Any]:
+    return {"alphabet": ALPHABET, "height": HEIGHT, "fit": "spread", **_DECODING, **network.rules}
+
+
+def save_recognizer(
+    path: Path, network: Network, card: Mapping[str, Any], settings: Mapping[str, Any] | None = None
+) -> None:
+    notes = {
+        "settings": settings or settings_of(network),
+        "card": {**card, "architecture": network.architecture},
+    }
     tensors = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
     }
-    replace_file(path, save(tensors, {"settings": json.dumps(settings), "card": json.dumps(card)}))
+    replace_file(path, save(tensors, {key: json.dumps(note) for key, note in notes.items()}))
 
 
-def load_recognizer(path: Path) -> tuple[LineNetwork, dict[str, Any], dict[str, Any]]:
+def load_recognizer(path: Path) -> tuple[Network, dict[str, Any], dict[str, Any]]:
     """The network, its input rules and its card."""
     try:
         with safe_open(path, "pt") as file:
             settings, card = (json.loads(file.metadata()[key]) for key in ("settings", "card"))
-        network = LineNetwork(len(settings["alphabet"]))
+        network = build_network(card.get("architecture", LineNetwork.architecture), len(settings["alphabet"]))
         network.load_state_dict(load_file(path))
     except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UsageError(f"{path} is not a checkpoint from `inkgrade train recognizer`: {error}") from error

@@ -1,12 +1,25 @@
-"""CNN + BiLSTM, read out by CTC."""
+"""What every recognizer offers, and the default one: CNN + BiLSTM, read out by CTC."""
 
 from __future__ import annotations
+
+from typing import Any, ClassVar
 
 import torch
 from torch import nn
 
 HEIGHT = 48
 STRIDE = 4  # columns for each frame
+
+
+class Network(nn.Module):
+    """From ink [batch, 1, HEIGHT, width] to log-probabilities [batch, frames or tokens, classes]."""
+
+    architecture: ClassVar[str]
+    rules: ClassVar[dict[str, Any]] = {}  # where its RecognizerRules differ from the defaults
+
+    def loss(self, image: torch.Tensor, classes: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        """Summed over the batch. `classes` holds every row's, end to end."""
+        raise NotImplementedError
 
 
 def _convolution(inputs: int, outputs: int, stride: tuple[int, int] = (1, 1)) -> nn.Sequential:
@@ -23,7 +36,9 @@ class _Residual(nn.Sequential):
         return input + super().forward(input)
 
 
-class LineNetwork(nn.Module):
+class LineNetwork(Network):
+    architecture = "ctc"
+
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.features = nn.Sequential(
@@ -49,7 +64,6 @@ class LineNetwork(nn.Module):
         return logits.float().log_softmax(-1)
 
     def loss(self, image: torch.Tensor, classes: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
-        """Summed over the batch. `classes` holds every row's, end to end."""
         log_probs = self(image).transpose(0, 1)
         frames = torch.full_like(lengths, len(log_probs))
         return nn.functional.ctc_loss(log_probs, classes.to(image.device), frames, lengths, 0, "sum", True)

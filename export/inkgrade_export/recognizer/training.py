@@ -11,17 +11,17 @@ from tqdm import tqdm
 
 from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
-from inkgrade_export.recognizer.alphabet import ALPHABET
+from inkgrade_export.recognizer.architectures import build_network
 from inkgrade_export.recognizer.checkpoint import LANGUAGE_MODEL, load_recognizer, save_recognizer
 from inkgrade_export.recognizer.language_model import build_language_model
 from inkgrade_export.recognizer.loop import Loop
 from inkgrade_export.recognizer.materials import Materials
 from inkgrade_export.recognizer.measuring import character_error
 from inkgrade_export.recognizer.mixture import mixture
-from inkgrade_export.recognizer.network import LineNetwork
+from inkgrade_export.recognizer.network import LineNetwork, Network
 from inkgrade_export.recognizer.pieces import cut_real_ink
 
-_RATE = 1.5e-3
+RATE = 1.5e-3
 # Real ink is cut up once the network can read it, and again as it reads better.
 _CUT_AT = (1500, 6000, 15000)
 _MEASURE_EVERY = 1000
@@ -37,20 +37,31 @@ _TRAINED_ON = [
 
 
 def train_recognizer(
-    data: Path, out: Path, *, seed: int, steps: int, fonts: Sequence[Path], start: Path | None = None
+    data: Path,
+    out: Path,
+    *,
+    seed: int,
+    steps: int,
+    fonts: Sequence[Path],
+    start: Path | None = None,
+    architecture: str | None = None,
 ) -> Path:
     """Returns the checkpoint. `out` keeps the materials and the optimiser's state, for resuming."""
-    materials = _materials(data, fonts, out / "materials.npz")
+    torch.manual_seed(seed)
+    network = load_recognizer(start)[0] if start else build_network(architecture or LineNetwork.architecture)
+    if architecture not in (None, network.architecture):
+        raise UsageError(f"{start} is of the {network.architecture} architecture, not {architecture}")
+    materials = gathered_materials(data, fonts, out / "materials.npz")
     if not (out / LANGUAGE_MODEL).exists():
         replace_file(out / LANGUAGE_MODEL, build_language_model(materials))
-    torch.manual_seed(seed)
-    network = load_recognizer(start)[0] if start else LineNetwork(len(ALPHABET))
-    loop = Loop(network, out / "state.pt", seed=seed, steps=steps, rate=_RATE)
+    loop = Loop(network, out / "state.pt", seed=seed, steps=steps, rate=RATE)
     checkpoint = out / "recognizer.safetensors"
     for end in (*(step for step in _CUT_AT if step < steps), steps):
         if loop.step >= end:
             continue
-        pieces = cut_real_ink(loop.network, materials.real) if start or loop.step >= _CUT_AT[0] else {}
+        reader, can_read = loop.network, start or loop.step >= _CUT_AT[0]
+        # Cutting needs CTC's alignment.
+        pieces = cut_real_ink(reader, materials.real) if can_read and isinstance(reader, LineNetwork) else {}
         for step in loop.run(mixture(materials, pieces), end):
             save_recognizer(
                 checkpoint, loop.network, {"steps": step, "seed": seed, "trained_on": _TRAINED_ON}
@@ -60,15 +71,18 @@ def train_recognizer(
     return checkpoint
 
 
-def _materials(data: Path, fonts: Sequence[Path], path: Path) -> Materials:
+def gathered_materials(data: Path, fonts: Sequence[Path], path: Path) -> Materials:
     try:
         if not path.exists():
             Materials.gather(data, fonts).save(path)
         return Materials.load(path)
     except OSError as error:
-        raise UsageError(f"Cannot gather the training data: {error}") from error
+        raise UsageError(
+            f"Cannot gather the public data sets: {error}. "
+            "For your own images and labels, use `inkgrade train fine-tune`."
+        ) from error
 
 
-def _dev_errors(network: LineNetwork, materials: Materials) -> str:
+def _dev_errors(network: Network, materials: Materials) -> str:
     sets = {name: samples for name, samples in materials.real.items() if name.endswith("dev") and samples}
     return ", ".join(f"{name} {character_error(network, samples):.1%}" for name, samples in sets.items())

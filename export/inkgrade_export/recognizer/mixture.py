@@ -25,18 +25,18 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
     """`pieces` holds real `aksharas`, `letters` and `words`, once the network can cut them."""
     scribe = _Scribe(materials, pieces)
     sources = [
-        (partial(scribe.handwritten, "list"), 0.27),
+        (partial(scribe.handwritten, "list"), 0.31),
         (partial(scribe.handwritten, "telugu"), 0.17),
-        (partial(scribe.handwritten, "english"), 0.15),
+        (partial(scribe.handwritten, "english"), 0.12),
         (scribe.label, 0.04),
         (partial(scribe.printed, "telugu"), 0.04),
         (partial(scribe.printed, "list"), 0.03),
         (partial(scribe.printed, "english"), 0.005),
-        (from_samples(materials.real["telugu"]), 0.04),
-        (from_samples(materials.real["exam"]), 0.09),
-        (from_samples(materials.real["cursive"]), 0.03),
+        (from_samples(materials.real["telugu"]), 0.035),
+        (from_samples(materials.real["exam"]), 0.07),
+        (from_samples(materials.real["cursive"]), 0.02),
     ]
-    for name, gaps, share in (("aksharas", (1, 8), 0.07), ("words", (12, 24), 0.05)):
+    for name, gaps, share in (("aksharas", (1, 8), 0.06), ("words", (12, 24), 0.04)):
         if pieces.get(name):
             sources.append((partial(_recombined, pieces[name], gaps), share))
     return sources
@@ -52,9 +52,10 @@ class _Scribe:
         self._styles = [
             *telugu,
             *latin,
+            *styles["drawn"] * (len(telugu) * 4 // 3),
             *styles["kannada"] * (len(telugu) // 6),
             *styles["digits"] * (len(latin) // 4),
-            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) // 2),
+            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) * 2 // 3),
             *[real_style(letters, latin)] * (len(latin) // 2),
         ]
         self._typefaces = [

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
+import torch
+from torch.nn.functional import ctc_loss
 
 from inkgrade.reading.script import to_text
 from inkgrade_export.recognizer.alphabet import aksharas, to_classes
@@ -13,6 +16,8 @@ from inkgrade_export.recognizer.measuring import log_probs_of
 from inkgrade_export.recognizer.network import STRIDE, LineNetwork
 from inkgrade_export.recognizer.sources import Sample
 
+_MOST_ALIKE = 100
+_MOST_SURPRISE = 2.0  # nats
 _FAINT = 100  # a column with less ink than this is a gap
 
 
@@ -26,7 +31,23 @@ def cut_real_ink(network: LineNetwork, real: Mapping[str, list[Sample]]) -> dict
             if classes and log_probs[align(log_probs, classes), classes].mean() > -0.7:
                 for kind in kinds:
                     pieces[kind] += cut((ink, text), log_probs, into_words=kind == "words")
-    return pieces
+    return {kind: _confirmed(network, found) for kind, found in pieces.items()}
+
+
+def _confirmed(network: LineNetwork, pieces: list[Sample]) -> list[Sample]:
+    """A cut in the wrong gap gives a piece a neighbour's ink, which shows when it is read alone."""
+    kept: list[Sample] = []
+    counts: Counter[str] = Counter()
+    for index in np.random.default_rng(0).permutation(len(pieces)):
+        ink, text = pieces[index]
+        if counts[text] >= _MOST_ALIKE:
+            continue
+        log_probs = torch.from_numpy(log_probs_of(network, np.pad(ink, ((0, 0), (6, 6)))))
+        classes = torch.tensor(to_classes(text))
+        if ctc_loss(log_probs, classes, (len(log_probs),), (len(classes),), reduction="sum") < _MOST_SURPRISE:
+            kept.append((ink, text))
+            counts[text] += 1
+    return kept
 
 
 def align(log_probs: np.ndarray, classes: list[int]) -> np.ndarray:
@@ -62,6 +83,9 @@ def cut(sample: Sample, log_probs: np.ndarray, *, into_words: bool) -> list[Samp
     pieces = []
     for (first, left), (last, right) in itertools.pairwise([*cuts, (len(tokens), ink.shape[1])]):
         inked = left + np.flatnonzero(profile[left:right])
-        if len(inked) > 4:
-            pieces.append((ink[:, inked[0] : inked[-1] + 1], to_text(tokens[first:last]).strip()))
+        written = to_text(tokens[first:last]).strip()
+        if len(inked) > 4 and written:
+            pieces.append((ink[:, inked[0] : inked[-1] + 1], written))
+        elif len(inked) > 4 or written[:1].isalnum():
+            return []  # Ink and text are out of step.
     return pieces

@@ -67,12 +67,15 @@ def real_style(shapes: Iterable[tuple[np.ndarray, str]], fonts: Sequence[Style])
     places: dict[str, np.ndarray | None] = {}
     for ink, text in shapes:
         if text not in places:
-            heights = [font[text][0][:, 1] for font in fonts if text in font]
-            places[text] = np.median([(y.min(), y.max()) for y in heights], axis=0) if heights else None
+            known = [font[text][0].T for font in fonts if text in font]
+            boxes = [(y.min(), y.max(), np.ptp(x)) for x, y, _ in known]
+            places[text] = np.median(boxes, axis=0) if boxes else None
         left, top, width, height = cv2.boundingRect((ink > 60).astype(np.uint8))
         if (place := places[text]) is None or height < 8:
             continue
         scale = (place[1] - place[0] + 2) / height
+        if not 0.55 < (width * scale + 4) / (place[2] + 6) < 1.7:
+            continue  # It was cut with a part missing, or with a neighbour.
         crop = np.pad(ink[top : top + height, left : left + width], 1)
         mask = cv2.resize(crop, None, fx=max(scale, 1), fy=max(scale, 1)) > 70
         if len(form := trace(mask, min(scale, 1))):

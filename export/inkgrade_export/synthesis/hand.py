@@ -67,15 +67,15 @@ class Hand:
             points[:, 1] -= self._lifted_ticks * np.clip(-points[:, 1] / BODY * 4 - 3.8, 0, 1)
         for token in filter(SUBSCRIPTS.__contains__, tokens):
             left, right = points[:, 0].min(), points[:, 0].max()
-            if token == _RA and rng.random() < 0.65:
+            if token == _RA and rng.random() < 0.7:
                 points = np.concatenate([points, moved(self._bracket(), left, 0)])
                 continue
             mark = self._glyph(token)
-            mark[:, :2] *= rng.uniform(0.75, 1.2)
+            mark[:, :2] *= rng.uniform(0.75, 1.3)
             if token == _RA:
                 shift = (left, 0.0)
             elif mark[:, 1].min() < -0.3 * BODY:
-                shift = (right - rng.uniform(-0.25, 0.6) * np.ptp(mark[:, 0]), rng.uniform(-7, 5))
+                shift = (right - rng.uniform(-0.25, 0.6) * np.ptp(mark[:, 0]), rng.uniform(-9, 5))
             elif rng.random() < self._beside or points[:, 1].max() > 0.5 * BODY:
                 shift = (right - rng.uniform(-2, 16), rng.uniform(-6, 8) - mark[:, 1].min())
             else:
@@ -85,8 +85,9 @@ class Hand:
 
     def _bracket(self) -> Strokes:
         """Hands put the subscript ra before its letter, where fonts put it below."""
-        top, low, end, out = self._rng.uniform([-1.7, -0.1, -0.25, -0.6], [-0.6, 0.6, 1.0, -0.3])
-        corners = [(out + 0.25, top), (out, top / 2), (out, low - 0.2), (out + 0.2, low), (end, low + 0.05)]
+        top, low, end, out = self._rng.uniform([-1.6, -0.2, 0, -0.9], [-0.6, 0.5, 1, -0.3])
+        end = out + 0.35 + 1.3 * end**3
+        corners = [(out + 0.35, top), (out, top / 2), (out, low - 0.2), (out + 0.2, low), (end, low + 0.05)]
         return rounded(stroke(np.array(corners) * BODY), 6)
 
     def _glyph(self, text: str) -> Strokes:

@@ -73,20 +73,26 @@ class _Parts:
             return [*plain, beside("under"), *([arm(tip + np.array([5 * _UNIT, 0]), 4)] * (sign == "ూ"))]
         if sign in ("", "ు", "ూ", "ృ"):
             return [*plain, beside(sign)] if sign else plain
+        if sign == "ా" and base in _ENDS_IN_A_CUP:
+            return [*plain, arm(tip)]
+        if sign in "ాొోౌ" and base in _TICK_APART:
+            # Without its tick, or a bar that runs on to the left, పా would be వా.
+            left = on("tick") if self._rng.random() < 0.5 else stroke([seat - 2.5 * _UNIT, seat, tip])
+            return [body, left, arm(tip) if sign == "ా" else on(sign, tip)]
         if sign == "ా":
-            return [*plain, arm(tip)] if base in _ENDS_IN_A_CUP else [body, arm(_long_seat(base, seat, tip))]
+            return [body, arm(seat)]
         if sign == "ై":
             return [body, on("ె"), beside("ౖ")]
-        if sign in "ొోౌ":
-            return [body, on(sign, _long_seat(base, seat, tip))]
-        return [body, on(sign)]
+        return [body, on(sign, seat - _UNIT * (base in _TICK_APART))]
 
     def _part(self, name: str) -> tuple[Strokes, np.ndarray]:
         """Its strokes, and the seat for a sign."""
         if name not in self._drawn:
             form, _, seat = self._rng.choice(self._forms[name]).partition(" @")
             paths = [path.split() for path in form.split(";")]
-            strokes = [self._part(path[0][1:])[0] if path[0][0] == "=" else self._spline(path) for path in paths]
+            strokes = [
+                self._part(path[0][1:])[0] if path[0][0] == "=" else self._spline(path) for path in paths
+            ]
             self._drawn[name] = np.concatenate(strokes), _point(seat or "0,0")
         return self._drawn[name]
 
@@ -100,10 +106,6 @@ class _Parts:
             along = np.append(0, np.sqrt(np.hypot(*np.diff(knots, axis=0).T)).cumsum())
             curves.append(CubicSpline(along, knots)(np.linspace(0, along[-1], 6 * len(knots))))
         return stroke(np.concatenate(curves))
-
-
-def _long_seat(base: str, seat: np.ndarray, tip: np.ndarray) -> np.ndarray:
-    return tip - np.array([_UNIT, 0]) if base in _TICK_APART else seat
 
 
 def _point(word: str) -> np.ndarray:

@@ -6,6 +6,7 @@ import io
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+import cv2
 import numpy as np
 from PIL import ImageFont
 
@@ -25,18 +26,18 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
     """`pieces` holds real `aksharas`, `letters` and `words`, once the network can cut them."""
     scribe = _Scribe(materials, pieces)
     sources = [
-        (partial(scribe.handwritten, "list"), 0.31),
+        (partial(scribe.handwritten, "list"), 0.33),
         (partial(scribe.handwritten, "telugu"), 0.17),
-        (partial(scribe.handwritten, "english"), 0.12),
-        (scribe.label, 0.04),
+        (partial(scribe.handwritten, "english"), 0.1),
+        (scribe.label, 0.055),
         (partial(scribe.printed, "telugu"), 0.04),
         (partial(scribe.printed, "list"), 0.03),
         (partial(scribe.printed, "english"), 0.005),
-        (from_samples(materials.real["telugu"]), 0.035),
-        (from_samples(materials.real["exam"]), 0.07),
+        (from_samples(materials.real["telugu"]), 0.02),
+        (from_samples(materials.real["exam"]), 0.06),
         (from_samples(materials.real["cursive"]), 0.02),
     ]
-    for name, gaps, share in (("aksharas", (1, 8), 0.06), ("words", (12, 24), 0.04)):
+    for name, gaps, share in (("aksharas", (1, 8), 0.04), ("words", (12, 24), 0.04)):
         if pieces.get(name):
             sources.append((partial(_recombined, pieces[name], gaps), share))
     return sources
@@ -52,10 +53,10 @@ class _Scribe:
         self._styles = [
             *telugu,
             *latin,
-            *styles["drawn"] * (len(telugu) * 4 // 3),
+            *styles["drawn"] * (len(telugu) * 2),
             *styles["kannada"] * (len(telugu) // 6),
             *styles["digits"] * (len(latin) // 4),
-            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) * 2 // 3),
+            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) * 5 // 6),
             *[real_style(letters, latin)] * (len(latin) // 2),
         ]
         self._typefaces = [
@@ -64,7 +65,11 @@ class _Scribe:
         ]
 
     def handwritten(self, source: str, room: int, rng: np.random.Generator) -> Sample | None:
-        return self._written(texts.phrase(self._words[source], _letters(source, room, rng), rng), rng)
+        sample = self._written(texts.phrase(self._words[source], _letters(source, room, rng), rng), rng)
+        if sample is None or source == "english":
+            return sample
+        # Real Telugu has more loops than these forms have, and so line finding spreads it wider.
+        return cv2.resize(sample[0], None, fx=rng.uniform(1, 1.35), fy=1), sample[1]
 
     def label(self, _: int, rng: np.random.Generator) -> Sample | None:
         return self._written(texts.label(rng), rng)
@@ -85,7 +90,7 @@ class _Scribe:
 
 def _letters(source: str, room: int, rng: np.random.Generator) -> float:
     """The word list is for lone words, which line finding scales less evenly than it does a line."""
-    return min(room, rng.integers(50, 300) if source == "list" else rng.integers(150, 700)) / 18
+    return min(room, rng.integers(50, 300) if source == "list" else rng.integers(150, 700)) / 20
 
 
 def _scanned(ink: np.ndarray, text: str, rng: np.random.Generator) -> Sample | None:

@@ -83,9 +83,8 @@ def cut(sample: Sample, log_probs: np.ndarray, *, into_words: bool) -> list[Samp
     pieces = []
     for (first, left), (last, right) in itertools.pairwise([*cuts, (len(tokens), ink.shape[1])]):
         inked = left + np.flatnonzero(profile[left:right])
-        written = to_text(tokens[first:last]).strip()
-        if len(inked) > 4 and written:
-            pieces.append((ink[:, inked[0] : inked[-1] + 1], written))
-        elif len(inked) > 4 or written[:1].isalnum():
-            return []  # Ink and text are out of step.
-    return pieces
+        part = ink[:, inked[0] : inked[-1] + 1] if len(inked) > 2 else ink[:, :0]
+        pieces.append((part, to_text(tokens[first:last]).strip()))
+    # Text with no ink, or ink with no text, means that a neighbour has the wrong share too.
+    in_step = [bool(part.size) == bool(written) for part, written in pieces]
+    return [piece for at, piece in enumerate(pieces) if piece[1] and all(in_step[max(0, at - 1) : at + 2])]

@@ -23,7 +23,7 @@ from inkgrade_export.recognizer.pieces import cut_real_ink
 
 RATE = 1.5e-3
 # Real ink is cut up once the network can read it, and again as it reads better.
-_CUT_AT = (1500, 6000, 15000)
+_CUT_AT = (1500, 6000)
 _MEASURE_EVERY = 1000
 _TRAINED_ON = [
     "Synthetic lines drawn from fonts, with text from Wikipedia, NTREX, UD Telugu-MTG, Pratham Books, "

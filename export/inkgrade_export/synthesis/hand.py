@@ -24,9 +24,9 @@ class Hand:
         self._forms: dict[str, Strokes] = {}
         freedom = 1 - care
         self._mixing = rng.choice([0.0, 0.5, 1.0]) * freedom
-        self._wobble = rng.uniform(0.3, 1.3) * freedom
-        self._haste = int(rng.choice([0, 1, 2, 4, 6, 9]) * freedom)
-        self._gaps = np.array([rng.uniform(-0.05, 0.6), rng.uniform(-0.08, 0.3)]) * BODY * freedom + 5 * care
+        self._wobble = rng.uniform(0.3, 1.15) * freedom
+        self._haste = int(rng.choice([0, 0, 1, 2, 4, 7]) * freedom)
+        self._gaps = np.array([rng.uniform(-0.05, 0.65), rng.uniform(-0.08, 0.3)]) * BODY * freedom + 5 * care
         self._joins = rng.random() < 0.15 * freedom
         self._lifted_ticks = rng.uniform(0, 0.25) * BODY * (rng.random() < 0.3 * freedom)
         self._reach = 1 + rng.uniform([-0.15, -0.3], [0.7, 0.4]) * freedom
@@ -75,7 +75,7 @@ class Hand:
             if token == _RA:
                 shift = (left, 0.0)
             elif mark[:, 1].min() < -0.3 * BODY:
-                shift = (right - rng.uniform(-0.25, 0.6) * np.ptp(mark[:, 0]), rng.uniform(-9, 5))
+                shift = (right - rng.uniform(-0.45, 0.6) * np.ptp(mark[:, 0]), rng.uniform(-9, 5))
             elif rng.random() < self._beside or points[:, 1].max() > 0.5 * BODY:
                 shift = (right - rng.uniform(-2, 16), rng.uniform(-6, 8) - mark[:, 1].min())
             else:
@@ -114,9 +114,11 @@ class Hand:
 
     def _circled(self, points: Strokes) -> Strokes:
         angles = np.linspace(0, self._rng.uniform(5.6, 6.6), 40) + self._rng.uniform(0, 6)
+        squareness = self._rng.choice([1, 1, 1, 0.15])  # some hands draw a box
         low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
         radii = (high - low) * 0.6 + self._rng.uniform(3, 12, 2)
-        ring = (low + high) / 2 + radii * np.column_stack([np.cos(angles), np.sin(angles)])
+        circle = np.column_stack([np.cos(angles), np.sin(angles)])
+        ring = (low + high) / 2 + radii * np.sign(circle) * np.abs(circle) ** squareness
         return np.concatenate([points, stroke(ring)])
 
     def _warp(self, strokes: Strokes) -> Strokes:

@@ -20,7 +20,7 @@ _ENDS_IN_A_CUP = "ఘమయహ"
 _SUBSCRIPT_IS_THE_LETTER = "ఖగఘజటఠడఢణథదధళషహ"
 
 
-def drawn_style(rng: np.random.Generator, hands: int = 60) -> Style:
+def drawn_style(rng: np.random.Generator, hands: int = 100) -> Style:
     """Each of `hands` picks its own form of every part, and bends it."""
     forms = defaultdict(list)
     for line in Path(__file__).with_name("telugu_parts.txt").read_text("utf-8").splitlines():
@@ -42,7 +42,8 @@ class _Parts:
     def shapes(self) -> dict[str, Strokes]:
         shapes = {name: self._part(name)[0] for name in (*VOWELS, "ం", *SUBSCRIPTS) if name in self._forms}
         for base in _SUBSCRIPT_IS_THE_LETTER:
-            shapes[VIRAMA + base] = moved(self._part(base)[0] * (0.6, 0.55, 1), 0, 7.5 * _UNIT)
+            if VIRAMA + base not in shapes or self._rng.random() < 0.5:
+                shapes[VIRAMA + base] = moved(self._part(base)[0] * (0.6, 0.55, 1), 0, 7.5 * _UNIT)
         for base in filter(self._forms.__contains__, CONSONANTS):
             for sign in ("", *"ాిీుూృెేైొోౌ", VIRAMA):
                 shapes[base + sign] = np.concatenate(self._syllable(base, sign))
@@ -54,8 +55,9 @@ class _Parts:
         tip = np.array([edge - 2 * _UNIT, -8 * _UNIT])
 
         def on(name: str, at: np.ndarray = seat) -> Strokes:
-            size = self._rng.uniform(0.8, 1.25)
-            return moved(self._part(name)[0] * (size, size, 1), *at)
+            size, turn = self._rng.uniform(0.75, 1.4), self._rng.normal(0, 0.15)
+            change = np.array([[size, turn, 0], [-turn, size, 0], [0, 0, 1]])
+            return moved(self._part(name)[0] @ change, *(at + self._rng.normal(0, 0.4 * _UNIT, 2)))
 
         def beside(name: str, further: float = 0) -> Strokes:
             return moved(self._part(name)[0], edge + further * _UNIT, 0)
@@ -98,7 +100,7 @@ class _Parts:
 
     def _spline(self, path: list[str]) -> Strokes:
         points = np.array([_point(word) for word in path])
-        points[1:] += self._rng.normal(0, 0.3 * _UNIT, points[1:].shape)
+        points[1:] += self._rng.normal(0, 0.38 * _UNIT, points[1:].shape)
         turns = [0, *(at for at, word in enumerate(path) if word.endswith("!")), len(path) - 1]
         curves = []
         for first, last in itertools.pairwise(turns):

@@ -45,6 +45,7 @@ def label(rng: np.random.Generator) -> str:
         _figure(rng),
     ]
     forms += [str(rng.choice(["→", "•", "*", "-", "+", "i)", "ii)", "Ans:", "జ.", "జ)"]))]
+    forms += [f"{number}{close} {_figure(rng)}"] * 3
     return forms[rng.integers(len(forms))]
 
 

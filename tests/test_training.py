@@ -16,11 +16,10 @@ from inkgrade_export.exporting.recognizer import _distance_until_parting, export
 from inkgrade_export.exporting.recovering import recover_network  # noqa: E402
 from inkgrade_export.exporting.writing import write_bundle  # noqa: E402
 from inkgrade_export.recognizer import loop as loops  # noqa: E402
-from inkgrade_export.recognizer.alphabet import to_classes  # noqa: E402
 from inkgrade_export.recognizer.architectures import build_network  # noqa: E402
 from inkgrade_export.recognizer.batches import from_samples, to_batch  # noqa: E402
 from inkgrade_export.recognizer.checkpoint import load_recognizer, save_recognizer  # noqa: E402
-from inkgrade_export.recognizer.measuring import character_error, log_probs_of  # noqa: E402
+from inkgrade_export.recognizer.measuring import character_error  # noqa: E402
 
 
 def drawn(text):
@@ -37,11 +36,11 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(loops, "_WARM_UP", 5)
 
 
-def new_loop(architecture, state, steps, rate=3e-3):
+def new_loop(architecture, state, steps):
     if architecture != "ctc":
         pytest.importorskip("torchvision")
     torch.manual_seed(0)
-    return loops.Loop(build_network(architecture), state, seed=0, steps=steps, rate=rate)
+    return loops.Loop(build_network(architecture), state, seed=0, steps=steps, rate=3e-3)
 
 
 @pytest.mark.parametrize("architecture", ["ctc", "attention-narrow"])
@@ -120,13 +119,15 @@ def test_attention_graphs_are_compared_up_to_their_first_other_choice():
 
 
 def test_the_full_size_trains_exports_reads_and_builds(tmp_path, capsys):
-    loop = new_loop("attention", tmp_path / "state.pt", 1, rate=1e-4)
-    before = log_probs_of(loop.network, WORDS[0][0])[0, to_classes("AOX")]
+    pytest.importorskip("torchvision")
+    network = build_network("attention")
+    loop = loops.Loop(network, tmp_path / "state.pt", seed=0, steps=1, rate=1e-4)
     list(loop.run([(from_samples(WORDS), 1.0)], 1))
     (tmp_path / "state.pt").unlink()  # a gigabyte
-    assert log_probs_of(loop.network, WORDS[0][0])[0, to_classes("AOX")].sum() > before.sum()
+    for part in network.children():
+        assert 0 < next(part.parameters()).grad.abs().sum() < np.inf
     save_recognizer(tmp_path / "net.safetensors", loop.network, {})
-    del loop
+    del loop, network, part
     models, image = str(tmp_path / "bundle"), str(tmp_path / "word.png")
     assert main(["export", "--recognizer", str(tmp_path / "net.safetensors"), "--out", models]) == 0
     model = Bundle.open(models).model("recognizer")

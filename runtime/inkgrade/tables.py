@@ -100,12 +100,11 @@ def decode_text(path: Path, data: bytes) -> str:
 
 def _csv_grid(path: Path, data: bytes, quoted: bool) -> list[list[str]]:
     text = decode_text(path, data)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     grid: list[list[str]] = []
     try:
         for cells in csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, strict=True
+            io.StringIO(text, newline=""), delimiter=delimiter, quotechar='"' if quoted else None, strict=True
         ):
             grid.append([_restore(cell) for cell in cells])
     except csv.Error as error:

@@ -27,7 +27,7 @@ class PackedBatches(Dataset[Batch]):
         for examples, share in self._sets:
             room = share * FILLED * self._columns
             while room > 0:
-                example = examples[rng.integers(len(examples))]
+                example = examples[int(rng.integers(len(examples)))]
                 drawn.append((stretched_width(example.width, rng), example))
                 room -= example.width
         drawn.sort(key=lambda item: -item[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -27,14 +26,14 @@ class Errors:
 
 @torch.no_grad()
 def log_probs_of(network: Network, ink: np.ndarray) -> np.ndarray:
-    rules = _rules(type(network))
+    rules = _rules(network)
     image = torch.from_numpy(rules.to_input([ink], rules.padded_width(ink.shape[1])))
     return network(image.to(next(network.parameters()).device))[0].cpu().numpy()
 
 
 def character_error(network: Network, samples: Iterable[Sample]) -> float:
     """Without the language model."""
-    decoder = Decoder(_rules(type(network)))
+    decoder = Decoder(_rules(network))
     return _errors((text, decoder.decode(log_probs_of(network, ink))) for ink, text in samples).character
 
 
@@ -43,9 +42,8 @@ def errors_of(recognizer: Recognizer, samples: Iterable[Sample]) -> Errors:
     return _errors((text, recognizer.recognize([ink])[0]) for ink, text in samples)
 
 
-@functools.cache
-def _rules(family: type[Network]) -> RecognizerRules:
-    return RecognizerRules(ALPHABET, HEIGHT, family.rules.get("decoding", "ctc"), max_width=1 << 16)
+def _rules(network: Network) -> RecognizerRules:
+    return RecognizerRules(ALPHABET, HEIGHT, network.rules.get("decoding", "ctc"), max_width=1 << 16)
 
 
 def _errors(readings: Iterable[tuple[str, Sequence[Symbol]]]) -> Errors:

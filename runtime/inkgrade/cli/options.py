@@ -23,6 +23,14 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def add_marking_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
+        "--marked", type=Path, metavar="FILE", help="a teacher's marks: script, question, mark"
+    )
+    parser.add_argument(
+        "--blind",
+        action="store_true",
+        help="keep a student's other answers out of what is suggested for review",
+    )
+    parser.add_argument(
         "--caution",
         type=float,
         default=1.0,

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from inkgrade.cli.options import add_marking_options, add_model_options, progress
+from inkgrade.cli.options import add_marking_options, add_model_options, progress, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("answers", type=Path, metavar="ANSWERS", help="CSV or XLSX: script, question, text")
     parser.add_argument("--key", required=True, type=Path, help="CSV or XLSX: question, answer, marks")
     parser.add_argument(
-        "--marked", type=Path, metavar="FILE", help="a teacher's marks: script, question, mark"
+        "--queue", type=Path, metavar="FILE", help="write the rows to review, in the best order"
     )
     add_marking_options(parser)
     add_model_options(parser)
@@ -20,10 +20,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from inkgrade.marking.grader import Grader
+    from inkgrade.marking.learning import queue_table
     from inkgrade.marking.results import marks_table
+    from inkgrade.tables import write_atomically
 
     with Grader(
-        args.key, args.models, args.backend, marked=args.marked, scorer=args.scorer, caution=args.caution
+        args.key,
+        args.models,
+        args.backend,
+        marked=args.marked,
+        scorer=args.scorer,
+        caution=args.caution,
+        blind=args.blind,
     ) as grader:
         print(marks_table(progress(grader.score(args.answers), unit="script")), end="")
+        if unknown := grader.learner.absent:
+            say(f"The teacher's marks name scripts that are not among the answers: {', '.join(unknown)}")
+        if args.queue:
+            write_atomically(args.queue, queue_table(grader.learner.queue()))
     return 0

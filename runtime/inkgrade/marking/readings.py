@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import hashlib
 import json
 import zlib
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from inkgrade.errors import ScanError
+from inkgrade.marking.scripts import file_digest
 from inkgrade.reading.results import Evidence, Line, PageReading, Word
 from inkgrade.tables import write_atomically
 
@@ -36,16 +36,8 @@ def read_scans(
 
 
 def _entry(folder: Path, scan: Path, fingerprint: str) -> Path | None:
-    digest = hashlib.sha256(fingerprint.encode())
-    try:
-        if not scan.is_file():
-            return None
-        with scan.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    except OSError:
-        return None  # The reader names the cause.
-    return folder / f"{digest.hexdigest()}.reading"
+    digest = file_digest(scan, fingerprint)
+    return folder / f"{digest}.reading" if digest else None
 
 
 def _dump(pages: list[PageReading]) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -15,6 +16,25 @@ from inkgrade.pages import find_scans
 class Script:
     name: str
     files: tuple[Path, ...]
+
+    def digest(self) -> str:
+        """Tells this script from another of the same name. Empty if a file cannot be opened."""
+        digests = [file_digest(file) for file in self.files]
+        return hashlib.sha256("".join(digests).encode()).hexdigest()[:24] if all(digests) else ""
+
+
+def file_digest(path: Path, salt: str = "") -> str:
+    """Empty if the file cannot be opened: reading it names the cause."""
+    digest = hashlib.sha256(salt.encode())
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    except OSError:
+        return ""
+    return digest.hexdigest()
 
 
 def find_scripts(paths: Iterable[str | Path], per_folder: bool = False) -> list[Script]:

@@ -1,62 +1,59 @@
-"""Marks that a teacher gave: they stand, and they steer the suggestions for other scripts."""
+"""Reads a table of a teacher's marks."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
-from inkgrade.marking.key import Key, read_marks
-from inkgrade.marking.results import Mark
+from inkgrade.marking.key import Key, Question, read_marks
+from inkgrade.marking.text import normalize
 from inkgrade.tables import Row, read_table
 
-# How many of the teacher's marks weigh as much as the scorer's own estimate, and the most they can weigh.
-_OWN_WEIGHT = 3
-_MOST_PULL = 0.6
+# A script's name and a question's, as the key spells it.
+Place = tuple[str, str]
 
 
-class TeacherMarks:
-    def __init__(self, key: Key) -> None:
-        self._key = key
-        self.carried: set[str] = set()
-        self._marks: dict[str, dict[str, float]] = {}
+def read_marked(path: str | Path, key: Key) -> dict[Place, float]:
+    """Raises UsageError with the row and the cause. An empty mark is no mark."""
+    marks: dict[Place, float] = {}
+    for row in read_table(path, ("script", "question", "mark")):
+        if row["mark"]:
+            if not row["script"]:
+                raise row.error("the script is empty")
+            question = key.question_of(row)
+            mark = read_mark(row, question)
+            if marks.setdefault((row["script"], question.name), mark) != mark:
+                raise row.error(f"{row['script']} already has another mark for question {question.name}")
+    return marks
 
-    @property
-    def scripts(self) -> set[str]:
-        return {script for marks in self._marks.values() for script in marks}
 
-    def read(self, path: str | Path) -> None:
-        for row in read_table(path, ("script", "question", "mark")):
-            if row["mark"]:
-                self._add(row)
+def read_mark(row: Row, question: Question | None) -> float:
+    # A mark has one decimal at most, so `1,5` cannot be a thousands separator.
+    written = re.sub(r"^(\d+),(\d0?)$", r"\1.\2", row["mark"])
+    mark = read_marks(Row(row.path, row.number, {"mark": written}), "mark")
+    if question and mark > question.marks:
+        raise row.error(f"mark {mark:g} is more than the {question.marks:g} of question {question.name}")
+    return mark
 
-    def carry_over(self, table: Path) -> None:
-        """Keep the teacher's marks in an earlier marks table, unless newer ones were given."""
-        for row in read_table(table, ("script", "question", "mark", "status")):
-            question = self._key.find(row["question"])
-            kept = row["status"] == "teacher" and row["mark"]
-            if kept and question and row["script"] not in self._marks.get(question.name, {}):
-                self.carried.add(row["script"])
-                self._add(row)
 
-    def apply(self, script: str, mark: Mark) -> Mark:
-        given = self._marks.get(mark.question, {})
-        if script in given:
-            return replace(
-                mark, mark=given[script], status="teacher", confidence=1.0, reason="the teacher's mark"
-            )
-        if mark.status != "review" or not given:
-            return mark
-        # Teachers are stricter on some questions than on others, which the key cannot show.
-        pull = min(len(given) / (len(given) + _OWN_WEIGHT), _MOST_PULL)
-        usual = sum(given.values()) / len(given)
-        return replace(mark, suggested=(1 - pull) * mark.suggested + pull * usual)
+def named_as(marks: dict[Place, float], scripts: Iterable[str]) -> dict[Place, float]:
+    """Gives the marks for `7` to the script `007`, if no other script or mark could be meant."""
+    known, alike = set(scripts), defaultdict(list)
+    for script in known:
+        alike[loosely(script)].append(script)
+    renamed: dict[Place, float] = {}
+    for (script, question), mark in sorted(marks.items()):
+        meant = [] if script in known else alike[loosely(script)]
+        free = len(meant) == 1 and (meant[0], question) not in marks and (meant[0], question) not in renamed
+        renamed[meant[0] if free else script, question] = mark
+    return renamed
 
-    def _add(self, row: Row) -> None:
-        question = self._key.question_of(row)
-        mark = read_marks(row, "mark")
-        if not row["script"]:
-            raise row.error("the script is empty")
-        if mark > question.marks:
-            raise row.error(f"mark {mark:g} is more than the {question.marks:g} of question {question.name}")
-        if self._marks.setdefault(question.name, {}).setdefault(row["script"], mark) != mark:
-            raise row.error(f"{row['script']} already has another mark for question {question.name}")
+
+def loosely(name: str) -> str:
+    """What is left of a name once a spreadsheet has taken it for a number, or a person has retyped it."""
+    name = normalize(name)
+    if number := re.fullmatch(r"(\d+)(?:[.,](\d*))?", name):
+        return f"{number[1].lstrip('0')}.{(number[2] or '').rstrip('0')}"
+    return name

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 
 # Ink, the page's x for each column, word boxes and the line's polygon.
@@ -19,7 +21,7 @@ def cosine_kernel() -> str: ...
 
 class LanguageModel:
     def __init__(self, data: bytes) -> None: ...
-    def log_probabilities(self, texts: list[list[int]], space: int) -> np.ndarray:
+    def log_probabilities(self, texts: Sequence[Sequence[int]], space: int) -> np.ndarray:
         """Of each text, between two spaces."""
 
 def beam_search(
@@ -52,5 +54,5 @@ def pack_frames(log_probs: np.ndarray) -> tuple[bytes, np.ndarray]:
 def expand_frames(packed: bytes, fold: list[int]) -> np.ndarray:
     """Probabilities, frames by classes, with each class `c` added to class `fold[c]`."""
 
-def text_likelihoods(probabilities: np.ndarray, blank: int, texts: list[list[int]]) -> np.ndarray:
+def text_likelihoods(probabilities: np.ndarray, blank: int, texts: Sequence[Sequence[int]]) -> np.ndarray:
     """The CTC log-likelihood of each text."""

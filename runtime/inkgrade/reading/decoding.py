@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from inkgrade import _native
+from inkgrade.bundle import Model
+from inkgrade.errors import BundleError
 from inkgrade.reading.rules import RecognizerRules
 from inkgrade.reading.script import STRUCK, allowed_pairs
 
@@ -25,7 +27,7 @@ class Symbol(NamedTuple):
 
 class Decoder:
     def __init__(self, rules: RecognizerRules, language_model: bytes | None = None) -> None:
-        self._rules = rules
+        self.rules = rules
         self._language_model = _native.LanguageModel(language_model) if language_model else None
         self._space = rules.alphabet.index(" ") if " " in rules.alphabet else rules.blank
         bonus = rules.character_bonus if language_model else 0.0
@@ -41,8 +43,16 @@ class Decoder:
         only_space = np.where(np.arange(len(rules.alphabet)) == self._space, 0.0, -np.inf)
         self._line_start = _native.pack_frames(only_space[None])[0]
 
+    @classmethod
+    def of(cls, model: Model) -> Decoder:
+        rules = RecognizerRules.from_settings(model.settings)
+        try:
+            return cls(rules, model.read("language_model") if "language_model" in model.files else None)
+        except ValueError as error:
+            raise BundleError(f"The language model in {model.folder} is damaged: {error}") from error
+
     def decode(self, log_probs: np.ndarray) -> list[Symbol]:
-        rules = self._rules
+        rules = self.rules
         if rules.decoding == "ctc":
             classes, frames, probabilities = _native.beam_search(log_probs, *self._search)
             positions = (frames + 0.5) / len(log_probs)
@@ -58,7 +68,7 @@ class Decoder:
         """The classes of the likeliest few texts."""
         return _native.best_texts(log_probs, *self._search)
 
-    def priors(self, texts: list[list[int]]) -> np.ndarray:
+    def priors(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
         """The language model's log probability of each text, or zeros if the bundle has none."""
         if self._language_model is None:
             return np.zeros(len(texts))
@@ -67,7 +77,7 @@ class Decoder:
     def confidence(self, symbols: Sequence[Symbol]) -> float:
         """The expected share of these symbols that is right."""
         mean = min(max(sum(symbol.probability for symbol in symbols) / len(symbols), 1e-4), 1 - 1e-4)
-        slope, intercept = self._rules.confidence_curve
+        slope, intercept = self.rules.confidence_curve
         return 1 / (1 + math.exp(-slope * math.log(mean / (1 - mean)) - intercept))
 
     def _share_frames(self, log_probs: np.ndarray, classes: np.ndarray, peaks: np.ndarray) -> list[bytes]:
@@ -87,7 +97,7 @@ class Decoder:
     def _until_end(self, log_probs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """An attention decoder gives one token a step, and the blank ends the text."""
         best = log_probs.argmax(axis=1)
-        length = np.append(best == self._rules.blank, True).argmax()
+        length = np.append(best == self.rules.blank, True).argmax()
         return best[:length], np.exp(log_probs.max(axis=1))[:length]
 
 

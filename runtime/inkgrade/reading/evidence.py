@@ -42,10 +42,14 @@ class Frames:
     def log_likelihoods(self, candidates: Sequence[str]) -> np.ndarray:
         spelt = [self.spelling.classes(candidate) for candidate in candidates]
         scores = np.full(len(spelt), -np.inf)
-        scores[[classes is not None for classes in spelt]] = _native.text_likelihoods(
-            self.probabilities, self.spelling.blank, [classes for classes in spelt if classes is not None]
+        scores[[classes is not None for classes in spelt]] = self.of_classes(
+            [classes for classes in spelt if classes is not None]
         )
         return scores
+
+    def of_classes(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
+        """The log-likelihoods of texts that are already spelt."""
+        return _native.text_likelihoods(self.probabilities, self.spelling.blank, texts)
 
 
 class Spelling:

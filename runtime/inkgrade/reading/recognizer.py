@@ -9,20 +9,15 @@ import numpy as np
 
 from inkgrade.bundle import Model
 from inkgrade.engine import open_runner
-from inkgrade.errors import BackendError, BundleError
+from inkgrade.errors import BackendError
 from inkgrade.reading.decoding import Decoder, Symbol
-from inkgrade.reading.rules import RecognizerRules
 from inkgrade.reading.strips import split_to_fit
 
 
 class Recognizer:
     def __init__(self, model: Model, backend: str) -> None:
-        self.rules = RecognizerRules.from_settings(model.settings)
-        language_model = model.read("language_model") if "language_model" in model.files else None
-        try:
-            self.decoder = Decoder(self.rules, language_model)
-        except ValueError as error:
-            raise BundleError(f"The language model in {model.folder} is damaged: {error}") from error
+        self.decoder = Decoder.of(model)
+        self.rules = self.decoder.rules
         self.runner = open_runner(model, backend)
         # On a CPU one line at a time stays in the cache, and is no slower than a batch.
         self._batch_size = 1 if self.runner.backend == "cpu" else model.inputs["image"].max[0]

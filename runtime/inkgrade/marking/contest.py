@@ -1,0 +1,110 @@
+"""Whether a run of writing is one expected word: the word against its rivals, in the recognizer's probabilities."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from inkgrade.marking.rivals import rivals_of
+from inkgrade.reading.decoding import Decoder
+from inkgrade.reading.evidence import Frames, Spelling
+
+Classes = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The log odds of one rival against the expected word are a weighted sum. See docs/spotting.md."""
+
+    likelihood: float = 0.5  # below 1, since the recognizer is surer than it should be
+    language: float = 0.1
+    edits: float = -1.2
+    generated: float = 4.0
+    longer: float = 0.8  # the recognizer drops strokes more often than it invents them
+    constant: float = -6.0
+
+
+WEIGHTS = Weights()
+# Nothing but the strokes tells one number from another.
+_OTHER_NUMBER = Weights(0.8, 0.0, 0.0, 0.0, 0.0, -1.5)
+
+
+class Expected:
+    """A word, or a few that may have been run together."""
+
+    def __init__(self, words: tuple[str, ...], spelling: Spelling) -> None:
+        self.words = words
+        self.classes = tuple(spelling.classes("".join(words)) or ())
+        self.is_number = any(word.isdecimal() for word in words)
+        self._spelling = spelling
+
+    @cached_property
+    def rivals(self) -> dict[Classes, str]:
+        """Each generated rival, with its text if it reverses the sense."""
+        rivals = {}
+        for at, word in enumerate(self.words):
+            for rival, reverses in rivals_of(word).items():
+                text = " ".join([*self.words[:at], rival, *self.words[at + 1 :]])
+                if classes := self._spelling.classes(text):
+                    rivals[tuple(classes)] = text if reverses else ""
+        return rivals
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`reversal` is the strongest rival, if it reverses the word's sense."""
+
+    probability: float
+    reversal: str = ""
+
+
+class Writing:
+    """A run of written words, which `read` spells."""
+
+    def __init__(self, frames: Frames, read: Classes, decoder: Decoder) -> None:
+        self._frames, self._read, self._decoder = frames, read, decoder
+
+    def shortfall(self, classes: Classes) -> float:
+        """How much worse than the transcript a text fits, in nats."""
+        read, other = self._frames.of_classes([self._read, classes]).tolist()
+        return read - other if other > -math.inf else math.inf
+
+    def contest(self, expected: Expected) -> Outcome:
+        rivals, features = self.rivals(expected)
+        odds = features @ np.array(list(vars(WEIGHTS).values()))
+        if expected.is_number:
+            even = features @ np.array(list(vars(_OTHER_NUMBER).values()))
+            odds = np.where([rival in expected.rivals for rival in rivals], even, odds)
+        against = np.exp(odds.clip(max=50))
+        reversal = expected.rivals.get(rivals[against.argmax()], "") if rivals else ""
+        return Outcome(1 / (1 + float(against.sum())), reversal)
+
+    def rivals(self, expected: Expected) -> tuple[list[Classes], np.ndarray]:
+        """Everything else that this writing may be, with a row of the features that `Weights` names for each."""
+        word = expected.classes
+        found = dict.fromkeys([word, *expected.rivals, *self._alternatives])
+        # A near miss may be misread too, so each way in which a reading departs from the word is a rival alone.
+        for reading in self._alternatives:
+            for step in Levenshtein.opcodes(word, reading):
+                found[
+                    word[: step.src_start] + reading[step.dest_start : step.dest_end] + word[step.src_end :]
+                ] = None
+        texts = list(found)
+        likelihoods, priors = self._frames.of_classes(texts).clip(-1e4), self._decoder.priors(texts)
+        columns = (
+            likelihoods - likelihoods[0],
+            priors - priors[0],
+            [Levenshtein.distance(word, text) for text in texts],
+            [text in expected.rivals for text in texts],
+            [len(text) - len(word) for text in texts],
+            np.ones(len(texts)),
+        )
+        return texts[1:], np.column_stack(columns)[1:]
+
+    @cached_property
+    def _alternatives(self) -> list[Classes]:
+        return [self._read, *map(tuple, self._decoder.alternatives(np.log(self._frames.probabilities)))]

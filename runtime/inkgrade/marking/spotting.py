@@ -1,0 +1,264 @@
+"""Finds the key's words in the recognizer's probabilities, so that the scorer sees what was really written."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from inkgrade.bundle import Bundle
+from inkgrade.marking.contest import Expected, Writing
+from inkgrade.marking.key import Question
+from inkgrade.marking.results import Answer
+from inkgrade.marking.rivals import NEGATIONS, rivals_of
+from inkgrade.marking.text import bare, normalize, tokens
+from inkgrade.marking.verdict import SURE_TO_AWARD, Verdict
+from inkgrade.reading.decoding import Decoder
+from inkgrade.reading.evidence import Frames, Spelling
+from inkgrade.reading.results import Word
+
+_STOPS = ".,;:?"
+_PUNCTUATION = _STOPS + "!()[]'\"-_•"
+_SPOTTABLE = re.compile(r"[a-z]+(?:['-][a-z]+)*|[ఀ-ౣ]+|\d{1,9}")
+# Misread spaces cut a word into this many pieces at most, or run this many together.
+_MOST_PIECES, _MOST_JOINED = 4, 3
+# A short answer has this many words at most, and each of them decides the mark.
+_SHORT = 3
+# A long answer's words meet only those of the key that share this percentage of their letters.
+_ALIKE = 55
+# A word that holds this percentage of another may be a form of it.
+_CONTAINS = 70
+# Past this shortfall a letter, in nats, writing is likelier another word altogether; and how fast that grows.
+_FAR, _STEEPNESS = 2.5, 2.5
+_SURE_OF_WORD = 0.9
+_LEGIBLE = 0.3
+# Above this share of the marks, other words than the key's may be a synonym.
+_UNRELATED = 0.3
+
+
+@dataclass(frozen=True)
+class Spotted:
+    """`answer` has the key's spelling for the words found, and `sure` is the probability that none is mistaken.
+
+    `whole`: it is an accepted answer, word for word. `absent`: the probability that a short answer holds no
+    word of a short key. `near_miss`: a word of a short key which it resembles but was not found to be.
+    """
+
+    answer: Answer
+    sure: float = 1.0
+    whole: bool = False
+    absent: float = 0.0
+    near_miss: str = ""
+
+    def settle(self, verdict: Verdict) -> Verdict:
+        """The scorer's verdict on `answer`, with what the probabilities add to it."""
+        if self.whole:
+            return Verdict(1.0, "matches the key", _SURE_OF_WORD, self.sure)
+        if self.absent > 0.5 and verdict.share < _UNRELATED:
+            return Verdict(0.0, "not the answer in the key", SURE_TO_AWARD, self.absent)
+        if self.near_miss:
+            return replace(
+                verdict, reason=f"close to '{self.near_miss}', but may be another word", needs=None
+            )
+        if self.sure == 1:
+            return verdict
+        reading = self.answer.confidence if verdict.reading is None else verdict.reading
+        return replace(verdict, reading=reading * self.sure)
+
+
+@dataclass(frozen=True)
+class _Spot:
+    start: int
+    end: int
+    expected: Expected
+    probability: float
+    reversal: str
+    far: float  # the probability that the writing is nothing like the word
+
+
+class _KeyWords:
+    def __init__(self, question: Question, spelling: Spelling) -> None:
+        wordings = [*question.answers, *(each for point in question.points for each in point.wordings)]
+        texts = [bare(wording).split() for wording in wordings]
+        self.as_typed = {_core(word): word.rstrip(_STOPS) for text in texts for word in text}
+        self.longest = max(map(len, texts))
+        self.short = self.longest <= _SHORT
+        runs = dict.fromkeys(
+            tuple(map(_core, text[start : start + count]))
+            for text in texts
+            for count in range(1, _MOST_JOINED + 1)
+            for start in range(len(text) - count + 1)
+        )
+        spottable = (run for run in runs if all(map(_SPOTTABLE.fullmatch, run)))
+        candidates = (Expected(run, spelling) for run in spottable)
+        least = 1 if self.short else 3
+        self.expected = [each for each in candidates if len(each.classes) >= (1 if each.is_number else least)]
+        spelt = {each.words[0] for each in self.expected if len(each.words) == 1 and not each.is_number}
+        self.only_words = spelt == set(self.as_typed)
+
+
+class Spotter:
+    def __init__(self, models: str | Path | None = None) -> None:
+        self._decoder = Decoder.of(Bundle.open(models).model("recognizer"))
+        self._spelling = Spelling(self._decoder.rules.alphabet, _PUNCTUATION, fold_case=True)
+        self._negations = [self._classes(word) for word in NEGATIONS]
+        self._keys: dict[Question, _KeyWords] = {}
+
+    def spot(self, question: Question, answer: Answer) -> Spotted:
+        """An answer that has no probabilities from this bundle's recognizer comes back as it is."""
+        words = [word for word in answer.words if word.text]
+        alphabet = self._decoder.rules.alphabet
+        if not words or not all(word.evidence and word.evidence.alphabet == alphabet for word in words):
+            return Spotted(answer)
+        if question not in self._keys:
+            self._keys[question] = _KeyWords(question, self._spelling)
+        key = self._keys[question]
+        short = key.short and len(words) <= _SHORT * 2
+        spots = self._candidates(words, key, short)
+        chosen = _without_overlaps(spots)
+        found = [spot for spot in chosen if spot.probability > 0.5]
+        taken = {at for spot in found for at in range(spot.start, spot.end)}
+        others = [word for at, word in enumerate(words) if at not in taken]
+
+        weight = min(1.0, _SHORT / key.longest)
+        sure = math.prod(1 - _doubt(spot, weight) for spot in chosen)
+        sure *= math.prod(1 - self._negation(word) for word in others)
+        if any(_ending_follows(spot, words) for spot in found if spot.end not in taken):
+            sure /= 2
+        respelt = _respell(words, chosen, key)
+        letters = [len(word.text) for word in respelt]
+        confidence = float(np.average([word.confidence for word in respelt], weights=letters))
+        text = " ".join(word.text for word in respelt)
+        answer = replace(answer, text=text, confidence=confidence, words=tuple(respelt))
+
+        if not any(_core(word.text) for word in others) and tokens(text) in map(tokens, question.answers):
+            return Spotted(answer, sure, whole=True)
+        if not key.short:
+            return Spotted(answer, sure)
+        seen = {word for spot in found for word in spot.expected.words}
+        near = (s.expected for s in chosen if s.far < 0.5 and not seen.issuperset(s.expected.words))
+        near_miss = next((" ".join(each.words) for each in near if not each.is_number), "")
+        absent = (
+            min((spot.far for spot in spots), default=0.0) if short and self._unlike(answer, key) else 0.0
+        )
+        return Spotted(answer, sure, absent=absent, near_miss=near_miss)
+
+    def _candidates(self, words: Sequence[Word], key: _KeyWords, short: bool) -> list[_Spot]:
+        spelt = [self._classes(word.text) for word in words]
+        spans = [
+            (start, end)
+            for start in range(len(words))
+            for end in range(start + 1, min(start + _MOST_PIECES, len(words)) + 1)
+            if spelt[start] and spelt[end - 1]
+        ]
+        read = [sum(spelt[start:end], ()) for start, end in spans]
+        alike = process.cdist(read, [each.classes for each in key.expected], scorer=fuzz.ratio)
+        if not short and alike.size:
+            alike[alike < _ALIKE] = -1
+        spots = []
+        for (start, end), classes, row in zip(spans, read, alike, strict=True):
+            run, writing = words[start:end], None
+            for index in np.flatnonzero(row >= 0).tolist():
+                expected = key.expected[index]
+                if not _may_be(run, expected, short, abs(len(classes) - len(expected.classes))):
+                    continue
+                writing = writing or self._writing(run)
+                shortfall = writing.shortfall(expected.classes)
+                far = 1 / (1 + math.exp(_STEEPNESS * (_FAR - shortfall / len(expected.classes))))
+                if far > 0.99 or (shortfall > 30 and not key.short):
+                    spots += [_Spot(start, end, expected, 0.0, "", far)] * short
+                    continue
+                outcome = writing.contest(expected)
+                far = min(far, 1 - outcome.probability)
+                spots.append(_Spot(start, end, expected, outcome.probability, outcome.reversal, far))
+        return spots
+
+    def _negation(self, word: Word) -> float:
+        """The probability that a word which was read as something else is a negation."""
+        classes = self._classes(word.text)
+        best = process.extractOne(classes, self._negations, scorer=fuzz.ratio, score_cutoff=50)
+        if not classes or best is None or best[0] == classes:
+            return 0.0
+        return 1 / (1 + math.exp(min(self._writing([word]).shortfall(best[0]), 50)))
+
+    def _unlike(self, answer: Answer, key: _KeyWords) -> bool:
+        """A scrawl, another language or a compound of the key's word may be right without matching it."""
+        text = normalize(answer.text)
+        telugu = 2 * sum("ఀ" <= letter <= "ౣ" for letter in text) > len(text)
+        same_script = any(word.isascii() != telugu for word in key.as_typed)
+        written = self._classes(text)
+        contained = any(fuzz.partial_ratio(each.classes, written) >= _CONTAINS for each in key.expected)
+        return key.only_words and same_script and answer.confidence >= _LEGIBLE and not contained
+
+    def _writing(self, words: Sequence[Word]) -> Writing:
+        packed = b"".join(word.evidence.frames for word in words if word.evidence)
+        read = self._classes("".join(word.text for word in words))
+        return Writing(Frames(packed, self._spelling), read, self._decoder)
+
+    def _classes(self, text: str) -> tuple[int, ...]:
+        return tuple(self._spelling.classes(text) or ())
+
+
+def _core(word: str) -> str:
+    return normalize(word).strip(_PUNCTUATION)
+
+
+def _may_be(run: Sequence[Word], expected: Expected, short: bool, length_gap: int) -> bool:
+    if expected.is_number:
+        # Punctuation counts for nothing in the contest, but 1.5 and -15 are not 15.
+        return (
+            len(run) == len(expected.words) == 1
+            and run[0].text.rstrip(_STOPS).isalnum()
+            and run[0].text.isascii()
+        )
+    if len(run) > 1 and any(
+        _core(word.text) in NEGATIONS and _core(word.text) not in "".join(expected.words) for word in run
+    ):
+        return False
+    if len(run) == len(expected.words) == 1:
+        return True
+    return short or (length_gap <= 1 and 1 in (len(run), len(expected.words)))
+
+
+def _without_overlaps(spots: list[_Spot]) -> list[_Spot]:
+    """The likeliest first; among sure ones, that which explains the most writing."""
+    chosen = []
+    taken: set[int] = set()
+    for spot in sorted(
+        spots, key=lambda s: (-min(s.probability, _SURE_OF_WORD), s.start - s.end, -s.probability, s.far)
+    ):
+        if taken.isdisjoint(range(spot.start, spot.end)):
+            taken.update(range(spot.start, spot.end))
+            chosen.append(spot)
+    return chosen
+
+
+def _doubt(spot: _Spot, weight: float) -> float:
+    """One word of many matters less, unless its rival says the opposite."""
+    return min(spot.probability, 1 - spot.probability) * (1.0 if spot.reversal else weight)
+
+
+def _ending_follows(spot: _Spot, words: Sequence[Word]) -> bool:
+    """Telugu is written with gaps inside words, so the next piece may be this word's negating suffix."""
+    last = spot.expected.words[-1]
+    if spot.end == len(words) or last.isascii():
+        return False
+    piece = _core(words[spot.end].text)
+    return piece not in NEGATIONS and rivals_of(last).get(last + piece, False)
+
+
+def _respell(words: Sequence[Word], chosen: list[_Spot], key: _KeyWords) -> list[Word]:
+    respelt = list(words)
+    for spot in sorted(chosen, key=lambda spot: -spot.start):
+        first, last = words[spot.start], words[spot.end - 1]
+        if spot.probability <= 0.5:
+            continue
+        text = " ".join(key.as_typed[word] for word in spot.expected.words)
+        text += last.text[len(last.text.rstrip(_STOPS)) :]
+        respelt[spot.start : spot.end] = [Word(text, 1.0, first.left, last.right)]
+    return respelt

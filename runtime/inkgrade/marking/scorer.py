@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,13 @@ from inkgrade.marking.choices import mark_choice
 from inkgrade.marking.key import Question
 from inkgrade.marking.numeric import mark_number
 from inkgrade.marking.results import Answer, Mark
+from inkgrade.marking.spotting import Spotter
 from inkgrade.marking.verdict import Verdict
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from inkgrade.marking.written import WrittenScorer
+    from inkgrade.marking.written import Judgement, WrittenScorer
 
 METHODS = ("points", "cosine")
 
@@ -50,6 +51,7 @@ class Scorer:
         self.caution = caution
         self._models, self._backend, self._method = models, backend, method
         self._written: WrittenScorer | None = None
+        self._spotter = Spotter(models)
 
     @property
     def written(self) -> WrittenScorer:
@@ -64,7 +66,7 @@ class Scorer:
         """A few hundred answers in one call are much faster than one at a time, with the same results."""
         marks = [self._by_rule(question, answer) for question, answer in answers]
         left = [pair for pair, mark in zip(answers, marks, strict=True) if mark is None]
-        judged = iter(self.written.judge(left) if left else ())
+        judged = iter(self._judge(left) if left else ())
         scored = []
         for (question, answer), mark in zip(answers, marks, strict=True):
             if mark is None:
@@ -84,6 +86,18 @@ class Scorer:
         if self._written is not None:
             self._written.close()
         self._written = None
+
+    def _judge(self, answers: Sequence[tuple[Question, Answer]]) -> list[Judgement]:
+        """Judges what was really written, which may differ from the transcript."""
+        if self._method == "cosine":
+            return self.written.judge(answers)
+        spotted = [self._spotter.spot(question, answer) for question, answer in answers]
+        judged = self.written.judge(
+            [(pair[0], each.answer) for pair, each in zip(answers, spotted, strict=True)]
+        )
+        return [
+            replace(one, verdict=each.settle(one.verdict)) for one, each in zip(judged, spotted, strict=True)
+        ]
 
     def _by_rule(self, question: Question, answer: Answer) -> Mark | None:
         name, most, text = question.name, question.marks, answer.text

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,7 @@ class Spotted:
             return replace(
                 verdict, reason=f"close to '{self.near_miss}', but may be another word", needs=None
             )
-        if self.sure == 1:
+        if not self.answer.words:
             return verdict
         reading = self.answer.confidence if verdict.reading is None else verdict.reading
         return replace(verdict, reading=reading * self.sure)
@@ -104,16 +105,28 @@ class _KeyWords:
 
 class Spotter:
     def __init__(self, models: str | Path | None = None) -> None:
-        self._decoder = Decoder.of(Bundle.open(models).model("recognizer"))
-        self._spelling = Spelling(self._decoder.rules.alphabet, _PUNCTUATION, fold_case=True)
-        self._negations = [self._classes(word) for word in NEGATIONS]
+        self._models = models
         self._keys: dict[Question, _KeyWords] = {}
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        """Opened on first use: typed answers never need it."""
+        return Decoder.of(Bundle.open(self._models).model("recognizer"))
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self._decoder.rules.alphabet, _PUNCTUATION, fold_case=True)
+
+    @cached_property
+    def _negations(self) -> list[tuple[int, ...]]:
+        return [self._classes(word) for word in NEGATIONS]
 
     def spot(self, question: Question, answer: Answer) -> Spotted:
         """An answer that has no probabilities from this bundle's recognizer comes back as it is."""
         words = [word for word in answer.words if word.text]
-        alphabet = self._decoder.rules.alphabet
-        if not words or not all(word.evidence and word.evidence.alphabet == alphabet for word in words):
+        if not words or not all(
+            word.evidence and word.evidence.alphabet == self._decoder.rules.alphabet for word in words
+        ):
             return Spotted(answer)
         if question not in self._keys:
             self._keys[question] = _KeyWords(question, self._spelling)

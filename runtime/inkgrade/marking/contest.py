@@ -1,4 +1,4 @@
-"""Whether a run of writing is one expected word: the word against its rivals, in the recognizer's probabilities."""
+"""Weighs an expected word against its rivals, in the recognizer's probabilities."""
 
 from __future__ import annotations
 
@@ -84,10 +84,10 @@ class Writing:
         return Outcome(1 / (1 + float(against.sum())), reversal)
 
     def rivals(self, expected: Expected) -> tuple[list[Classes], np.ndarray]:
-        """Everything else that this writing may be, with a row of the features that `Weights` names for each."""
+        """Everything else that this writing may be, each with the features that `Weights` names."""
         word = expected.classes
         found = dict.fromkeys([word, *expected.rivals, *self._alternatives])
-        # A near miss may be misread too, so each way in which a reading departs from the word is a rival alone.
+        # A near miss may be misread too, so each departure of a reading from the word is a rival alone.
         for reading in self._alternatives:
             for step in Levenshtein.opcodes(word, reading):
                 found[

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-# Model-written. The parts in one row take each other's place; "-" is nothing. Crossing the bar reverses the sense.
+# Model-written. The parts in one row take each other's place; "-" is nothing.
+# Crossing the bar reverses the sense.
 _ENDINGS = (
     "- లో కు కి ను ని తో పై ల లు గా కే | లేదు కాదు లేని లేక లేవు కావు కాని వద్దు రహిత",
     "ం ాలు ాల ానికి ాన్ని |",

@@ -1,4 +1,4 @@
-"""Finds the key's words in the recognizer's probabilities, so that the scorer sees what was really written."""
+"""Finds the key's words in the recognizer's probabilities, so that what is scored is what was written."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _UNRELATED = 0.3
 
 @dataclass(frozen=True)
 class Spotted:
-    """`answer` has the key's spelling for the words found, and `sure` is the probability that none is mistaken.
+    """`answer` has the key's spelling for the words found, and `sure` is the chance that all is right.
 
     `whole`: it is an accepted answer, word for word. `absent`: the probability that a short answer holds no
     word of a short key. `near_miss`: a word of a short key which it resembles but was not found to be.
@@ -66,8 +66,6 @@ class Spotted:
             return replace(
                 verdict, reason=f"close to '{self.near_miss}', but may be another word", needs=None
             )
-        if not self.answer.words:
-            return verdict
         reading = self.answer.confidence if verdict.reading is None else verdict.reading
         return replace(verdict, reading=reading * self.sure)
 
@@ -139,18 +137,21 @@ class Spotter:
         others = [word for at, word in enumerate(words) if at not in taken]
 
         weight = min(1.0, _SHORT / key.longest)
-        sure = math.prod(1 - _doubt(spot, weight) for spot in chosen)
+        sure = math.prod(1 - _doubt(spot, words, weight) for spot in chosen)
         sure *= math.prod(1 - self._negation(word) for word in others)
         if any(_ending_follows(spot, words) for spot in found if spot.end not in taken):
             sure /= 2
-        respelt = _respell(words, chosen, key)
+        respelt = _respell(words, found, key)
         letters = [len(word.text) for word in respelt]
         confidence = float(np.average([word.confidence for word in respelt], weights=letters))
         text = " ".join(word.text for word in respelt)
         answer = replace(answer, text=text, confidence=confidence, words=tuple(respelt))
 
-        if not any(_core(word.text) for word in others) and tokens(text) in map(tokens, question.answers):
-            return Spotted(answer, sure, whole=True)
+        unspotted = [word for word in others if _core(word.text)]
+        if len(unspotted) <= len(found) and _plain(text) in map(_plain, question.answers):
+            return Spotted(
+                answer, sure * math.prod(word.confidence**weight for word in unspotted), whole=True
+            )
         if not key.short:
             return Spotted(answer, sure)
         seen = {word for spot in found for word in spot.expected.words}
@@ -221,6 +222,13 @@ def _core(word: str) -> str:
     return normalize(word).strip(_PUNCTUATION)
 
 
+def _plain(text: str) -> list[str]:
+    """Specks and bullets are read as punctuation, which matters only among numbers and symbols."""
+    found = tokens(text)
+    kept = [token for token in found if token not in _PUNCTUATION]
+    return kept if all(len(token) > 1 and not token[-1].isdigit() for token in kept) else found
+
+
 def _may_be(run: Sequence[Word], expected: Expected, short: bool, length_gap: int) -> bool:
     if expected.is_number:
         # Punctuation counts for nothing in the contest, but 1.5 and -15 are not 15.
@@ -251,8 +259,11 @@ def _without_overlaps(spots: list[_Spot]) -> list[_Spot]:
     return chosen
 
 
-def _doubt(spot: _Spot, weight: float) -> float:
+def _doubt(spot: _Spot, words: Sequence[Word], weight: float) -> float:
     """One word of many matters less, unless its rival says the opposite."""
+    misread = spot.reversal != _core(" ".join(word.text for word in words[spot.start : spot.end]))
+    if spot.reversal and spot.probability < 0.5 and spot.far < 0.5 and misread:
+        return 0.5  # The scorer may take the garbled opposite for the word itself.
     return min(spot.probability, 1 - spot.probability) * (1.0 if spot.reversal else weight)
 
 
@@ -265,12 +276,10 @@ def _ending_follows(spot: _Spot, words: Sequence[Word]) -> bool:
     return piece not in NEGATIONS and rivals_of(last).get(last + piece, False)
 
 
-def _respell(words: Sequence[Word], chosen: list[_Spot], key: _KeyWords) -> list[Word]:
+def _respell(words: Sequence[Word], found: list[_Spot], key: _KeyWords) -> list[Word]:
     respelt = list(words)
-    for spot in sorted(chosen, key=lambda spot: -spot.start):
+    for spot in sorted(found, key=lambda spot: -spot.start):
         first, last = words[spot.start], words[spot.end - 1]
-        if spot.probability <= 0.5:
-            continue
         text = " ".join(key.as_typed[word] for word in spot.expected.words)
         text += last.text[len(last.text.rstrip(_STOPS)) :]
         respelt[spot.start : spot.end] = [Word(text, 1.0, first.left, last.right)]

@@ -112,7 +112,7 @@ class Spotter:
         return Decoder.of(Bundle.open(self._models).model("recognizer"))
 
     @cached_property
-    def _spelling(self) -> Spelling:
+    def spelling(self) -> Spelling:
         return Spelling(self._decoder.rules.alphabet, _PUNCTUATION, fold_case=True)
 
     @cached_property
@@ -127,7 +127,7 @@ class Spotter:
         ):
             return Spotted(answer)
         if question not in self._keys:
-            self._keys[question] = _KeyWords(question, self._spelling)
+            self._keys[question] = _KeyWords(question, self.spelling)
         key = self._keys[question]
         short = key.short and len(words) <= _SHORT * 2
         spots = self._candidates(words, key, short)
@@ -181,7 +181,7 @@ class Spotter:
                 expected = key.expected[index]
                 if not _may_be(run, expected, short, abs(len(classes) - len(expected.classes))):
                     continue
-                writing = writing or self._writing(run)
+                writing = writing or self.writing(run)
                 shortfall = writing.shortfall(expected.classes)
                 far = 1 / (1 + math.exp(_STEEPNESS * (_FAR - shortfall / len(expected.classes))))
                 if far > 0.99 or (shortfall > 30 and not key.short):
@@ -198,7 +198,7 @@ class Spotter:
         best = process.extractOne(classes, self._negations, scorer=fuzz.ratio, score_cutoff=50)
         if not classes or best is None or best[0] == classes:
             return 0.0
-        return 1 / (1 + math.exp(min(self._writing([word]).shortfall(best[0]), 50)))
+        return 1 / (1 + math.exp(min(self.writing([word]).shortfall(best[0]), 50)))
 
     def _unlike(self, answer: Answer, key: _KeyWords) -> bool:
         """A scrawl, another language or a compound of the key's word may be right without matching it."""
@@ -209,13 +209,13 @@ class Spotter:
         contained = any(fuzz.partial_ratio(each.classes, written) >= _CONTAINS for each in key.expected)
         return key.only_words and same_script and answer.confidence >= _LEGIBLE and not contained
 
-    def _writing(self, words: Sequence[Word]) -> Writing:
+    def writing(self, words: Sequence[Word]) -> Writing:
         packed = b"".join(word.evidence.frames for word in words if word.evidence)
         read = self._classes("".join(word.text for word in words))
-        return Writing(Frames(packed, self._spelling), read, self._decoder)
+        return Writing(Frames(packed, self.spelling), read, self._decoder)
 
     def _classes(self, text: str) -> tuple[int, ...]:
-        return tuple(self._spelling.classes(text) or ())
+        return tuple(self.spelling.classes(text) or ())
 
 
 def _core(word: str) -> str:

@@ -20,17 +20,17 @@ Classes = tuple[int, ...]
 class Weights:
     """The log odds of one rival against the expected word are a weighted sum. See docs/spotting.md."""
 
-    likelihood: float = 0.5  # below 1, since the recognizer is surer than it should be
+    likelihood: float = 0.6  # below 1, since the recognizer is surer than it should be
     language: float = 0.1
     edits: float = -1.2
-    generated: float = 4.0
+    generated: float = 4.5
     longer: float = 0.8  # the recognizer drops strokes more often than it invents them
-    constant: float = -6.0
+    constant: float = -5.5
 
 
 WEIGHTS = Weights()
 # Nothing but the strokes tells one number from another.
-_OTHER_NUMBER = Weights(0.8, 0.0, 0.0, 0.0, 0.0, -1.5)
+_OTHER_NUMBER = Weights(0.8, 0.0, 0.0, 0.0, 0.0, -1.0)
 
 
 class Expected:

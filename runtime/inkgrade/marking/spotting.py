@@ -136,7 +136,7 @@ class Spotter:
         taken = {at for spot in found for at in range(spot.start, spot.end)}
         others = [word for at, word in enumerate(words) if at not in taken]
 
-        weight = min(1.0, _SHORT / key.longest)
+        weight = _SHORT / max(_SHORT, key.longest)
         sure = math.prod(1 - _doubt(spot, words, weight) for spot in chosen)
         sure *= math.prod(1 - self._negation(word) for word in others)
         if any(_ending_follows(spot, words) for spot in found if spot.end not in taken):

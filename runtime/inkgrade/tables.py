@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,37 @@ from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+# How far down the header is looked for, in rows and in characters.
+_TITLE_ROWS, _TITLE_LENGTH = 30, 20_000
+# Telugu in UTF-8, opened as Windows-1252 and saved again.
+_MISDECODED = re.compile(r"(?:à[°±].){2,4}")
+RETYPE = "type it again and save the file as 'CSV UTF-8' or XLSX"
+_OPTIONAL = ("prompt", "type", "section")
+_OTHER_NAMES = {
+    "question": "question no|question number|q no|qno|q|questions|ప్రశ్న సంఖ్య|ప్రశ్న",
+    "answer": "answers|correct answer|model answer|జవాబు|సమాధానం",
+    "marks": "mark|max marks|maximum marks|మార్కులు",
+    "mark": "marks|మార్కులు",
+    "script": "student|roll no|roll number",
+    "text": "answer|జవాబు",
+    "prompt": "question text",
+    "type": "question type",
+    "section": "విభాగం",
+}
 
 
 @dataclass(frozen=True)
 class Row:
-    """`number` is the row that a spreadsheet shows. An absent cell is empty."""
+    """`number` is the row that a spreadsheet shows. An absent cell is empty.
+
+    `decimal_comma` says that the file came from a spreadsheet which may write 1.5 as `1,5`.
+    """
 
     path: Path
     number: int
     cells: dict[str, str]
+    decimal_comma: bool = False
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -34,28 +57,21 @@ class Row:
 
 
 def read_table(path: str | Path, required: Sequence[str]) -> list[Row]:
-    """The rows of a CSV or XLSX file under its header. A row of empty cells is kept; an empty line is not."""
+    """The rows of a CSV or XLSX file under its header. A row of empty cells is kept; an empty line is not.
+
+    The header may stand under a title, and on any sheet of a workbook.
+    """
     path = Path(path)
     try:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
-    grid = _xlsx_grid(path, data) if data.startswith(b"PK\x03\x04") else _csv_grid(path, data)
-    start = next((index for index, cells in enumerate(grid) if any(cells)), 0)
-    header = [cell.casefold() for cell in grid[start]] if grid else []
-    for column in required:
-        if header.count(column) != 1:
-            raise Row(path, start + 1, {}).error(
-                f"the header needs one column named '{column}' (required: {', '.join(required)})"
-            )
-    rows = []
-    for number, cells in enumerate(grid[start + 1 :], start + 2):
-        row = Row(path, number, dict(zip(header, cells, strict=False)))
-        if any(cells[len(header) :]):
-            raise row.error("more cells than the header has; put quotes around text that has commas")
-        if cells:
-            rows.append(row)
-    return rows
+    if data.startswith(_OLE_SIGNATURE):
+        raise UsageError(f"{path}: an old or password-protected workbook; save it as XLSX with no password")
+    if data.startswith(b"PK\x03\x04"):
+        return _rows(path, _xlsx_grid(path, data, required), required, False)
+    grid, delimiter = _csv_grid(path, data, required)
+    return _rows(path, grid, required, delimiter == ";")
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -82,48 +98,102 @@ def _defuse(cell: str) -> str:
 
 
 def _restore(cell: str) -> str:
-    cell = cell.strip()
+    cell = cell.strip().strip("\ufeff\u200b")
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
-def _csv_grid(path: Path, data: bytes) -> list[list[str]]:
+def _rows(path: Path, grid: list[list[str]], required: Sequence[str], decimal_comma: bool) -> list[Row]:
+    _, start = _find_header(grid, required)
+    header = _header(grid[start], required) if grid else []
+    for column in required:
+        if header.count(column) != 1:
+            raise Row(path, start + 1, {}).error(
+                f"the header needs one column named '{column}' (required: {', '.join(required)})"
+            )
+    width = max(index for index, column in enumerate(header, 1) if column)
+    rows = []
+    for number, cells in enumerate(grid[start + 1 :], start + 2):
+        row = Row(path, number, dict(zip(header, cells, strict=False)), decimal_comma)
+        if any(cells[len(header) :]):
+            raise row.error("more cells than the header has; put quotes around text that has commas")
+        if cells and cells[:width] != grid[start][:width]:  # Pasted tables repeat their header.
+            rows.append(row)
+    return rows
+
+
+def _find_header(grid: Iterable[list[str]], required: Sequence[str]) -> tuple[int, int]:
+    """How many of the required columns the best row has, and its index."""
+    found = [len(set(required) & set(_header(cells, required))) for cells in islice(grid, _TITLE_ROWS)]
+    return (max(found), found.index(max(found))) if found else (0, 0)
+
+
+def _header(cells: list[str], required: Sequence[str]) -> list[str]:
+    """A column's other names count only where no column has its own."""
+    names = [" ".join(re.sub(r"[_.:*#\u200b-\u200d]|\(s\)", " ", cell.casefold()).split()) for cell in cells]
+    for column in (*required, *_OPTIONAL):
+        if column not in names:
+            others = (column.replace("_", " "), *_OTHER_NAMES.get(column, "").split("|"))
+            if other := next((name for name in others if name and name in names), None):
+                names[names.index(other)] = column
+    return [name.replace(" ", "_") for name in names]
+
+
+def _csv_grid(path: Path, data: bytes, required: Sequence[str]) -> tuple[list[list[str]], str]:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode("utf-16" if wide else "utf-8-sig").rstrip("\x1a")
     except UnicodeDecodeError as error:
         row = Row(path, data.count(b"\n", 0, error.start) + 1, {})
         raise row.error("not UTF-8 text; save the file as 'CSV UTF-8' or XLSX") from error
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    if garbled := _MISDECODED.search(text):
+        row = Row(path, text.count("\n", 0, garbled.start()) + 1, {})
+        raise row.error(f"'{garbled[0]}' is text saved in the wrong encoding; {RETYPE}")
+    top = text[:_TITLE_LENGTH].splitlines()
+    delimiter = max(",;\t|", key=lambda each: _find_header((line.replace('"', "").split(each) for line in top), required)[0])
     grid: list[list[str]] = []
+    lines = io.StringIO(text, newline="")
     try:
-        for cells in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True):
+        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             grid.append([_restore(cell) for cell in cells])
     except csv.Error as error:
         raise Row(path, len(grid) + 1, {}).error(f"not valid CSV ({error}); check its quotes") from error
-    return grid
+    return grid, delimiter
 
 
-def _xlsx_grid(path: Path, data: bytes) -> list[list[str]]:
+def _xlsx_grid(path: Path, data: bytes, required: Sequence[str]) -> list[list[str]]:
     import openpyxl
 
+    def match(sheet: Any) -> int:
+        top = sheet.iter_rows(max_row=min(sheet.max_row, _TITLE_ROWS), values_only=True)
+        return _find_header(([str(value or "") for value in values] for values in top), required)[0]
+
     try:
-        sheet = openpyxl.load_workbook(io.BytesIO(data), data_only=True).worksheets[0]
+        sheet = max(openpyxl.load_workbook(io.BytesIO(data), data_only=True).worksheets, key=match)
     except Exception as error:  # openpyxl passes on whatever its ZIP and XML parsers raise.
         raise UsageError(f"{path}: not a readable XLSX file ({error})") from error
-    grid = [[_cell_text(path, cell) for cell in cells] for cells in sheet.iter_rows()]
+    rows = list(sheet.iter_rows())
+    grid = [[_cell_text(cell) for cell in cells] for cells in rows]
+    _, start = _find_header(grid, required)
+    header = _header(grid[start], required) if grid else []
+    for cells in rows[start + 1 :]:
+        for column, cell in zip(header, cells, strict=True):
+            if column in required and isinstance(cell.value, datetime.date | datetime.time):
+                raise Row(path, cell.row, {}).error(
+                    f"the spreadsheet made {cell.coordinate} a date or time; format it as text and type it again"
+                )
     return [cells if any(cells) else [] for cells in grid]
 
 
-def _cell_text(path: Path, cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     value = cell.value
-    if isinstance(value, datetime.date | datetime.time):
-        cause = f"the spreadsheet made {cell.coordinate} a date or time; format it as text and type it again"
-        raise Row(path, cell.row, {}).error(cause)
-    if isinstance(value, int | float) and cell.number_format.endswith("%"):
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value).strip()
+    if cell.number_format.endswith("%"):
         return f"{value * 100:g}%"
-    # Only its format tells question 12.10 from question 12.1.
-    if isinstance(value, float) and re.fullmatch(r"0\.0+", cell.number_format):
-        shown = f"{value:.{len(cell.number_format) - 2}f}"
+    # Only its format tells question 12.10 from question 12.1, or roll number 007 from 7.
+    if re.fullmatch(r"0+(\.0+)?", cell.number_format):
+        places = len(cell.number_format.partition(".")[2])
+        shown = f"{value:0{len(cell.number_format)}.{places}f}"
         if float(shown) == value:
             return shown
-    return "" if value is None else str(value).strip()
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

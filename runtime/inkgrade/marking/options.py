@@ -2,12 +2,57 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+
 from inkgrade.marking.text import bare
 
-OPTION_FAMILIES = ("abcdef", "అఆఇఈ", "123456")
+# Each option with its other spellings.
+LETTERS = {"a": ("ఎ", "ఏ"), "b": ("బి",), "c": ("సి",), "d": ("డి",), "e": (), "f": ()}
+TRUTH = {"true": ("t", "ఒప్పు", "సత్యం", "సత్యము", "నిజం"), "false": ("f", "తప్పు", "అసత్యం", "అసత్యము")}
+Family = dict[str, tuple[str, ...]]
+FAMILIES: tuple[Family, ...] = (
+    LETTERS,
+    TRUTH,
+    dict.fromkeys("అఆఇఈఉ", ()),
+    dict.fromkeys("123456", ()),
+    dict.fromkeys(("i", "ii", "iii", "iv", "v"), ()),
+)
+_LEAD = re.compile(r"^(?:the )?(?:(?:correct )?(?:option|answer|choice)(?: is)?|is)(?![a-z])")
+_AROUND = " ()[].:,;-–→>=/'\"*•"
+_JOINS = re.compile(r"\s*(?:[,&+/\s]|\band\b|\bor\b|మరియు|లేదా)+\s*")
+_WORDED = re.compile(r"[(\[]?([^\s.():\]]{1,5})\s?([.):\]]+|\s)[\s\-:]*(\S.*)")
 
 
-def as_option(text: str) -> str | None:
+def as_option(text: str, family: Family) -> str | None:
     """The one option that the text names, if it holds nothing else."""
-    option = bare(text).removeprefix("option").strip(" ()[].:")
-    return option if len(option) == 1 and any(option in family for family in OPTION_FAMILIES) else None
+    written = _stripped(text)
+    return next((option for option, others in family.items() if written in (option, *others)), None)
+
+
+def as_options(text: str, family: Family) -> frozenset[str]:
+    """The options of `B`, `B, C` or `(a) and (d)`. None if the text holds anything else."""
+    options = [as_option(part, family) for part in _JOINS.split(_stripped(text)) if part.strip(_AROUND)]
+    return frozenset(filter(None, options)) if all(options) else frozenset()
+
+
+def worded_option(text: str, family: Family) -> tuple[str, str, str] | None:
+    """The option, its punctuation and the words of `B) Paris`."""
+    match = _WORDED.fullmatch(_LEAD.sub("", bare(text)).lstrip(" -→>=:."))
+    option = as_option(match[1], family) if match else None
+    return (option, match[2].strip(), match[3]) if match and option else None
+
+
+def family_of(answers: Iterable[str]) -> Family | None:
+    """The family of the first answer in the key that names an option."""
+    answers = tuple(answers)
+    for names in (as_options, worded_option):
+        for answer in answers:
+            # `F` alone is a letter, and `ఎ` is A.
+            if family := next((family for family in FAMILIES if names(answer, family)), None):
+                return family
+    return None
+
+
+def _stripped(text: str) -> str:
+    return _LEAD.sub("", bare(text.lstrip("-→> "))).strip(_AROUND)

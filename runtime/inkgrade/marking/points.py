@@ -24,7 +24,8 @@ _COUNTS = {
     )
     for word in words.split()
 }
-_ANY = rf"(?:any|ఏవైనా|ఏవేని|ఏదైనా|ఏదేని)\s+(\d\d?|{'|'.join(_COUNTS)})"
+COUNT = rf"\d\d?|{'|'.join(_COUNTS)}"
+_ANY = rf"(?:any|ఏవైనా|ఏవేని|ఏదైనా|ఏదేని)\s+({COUNT})"
 # `Any two points lie on a line` is an answer, not a list: the phrase must end in `of` or a colon.
 _ANY_FIRST = re.compile(
     rf"{_ANY}(?:[^:;,\n]{{0,30}}:-?|\s+(?:of|from)\b(?: the following| these)?|\s+[-–])\s*", re.I
@@ -56,7 +57,7 @@ def read_points(answer: str, marks: float) -> tuple[Point, ...]:
         return points
     if not wanted:
         return ()
-    count = _COUNTS.get(wanted[1].casefold()) or int(wanted[1])
+    count = as_count(wanted[1])
     separator = r"[;\n]" if re.search(r"[;\n]", answer.strip()) else r",(?!\d)|\s(?:and|or|మరియు|లేదా)\s"
     items = [wordings for item in re.split(separator, answer) if (wordings := _wordings(item))]
     if len(items) < 2:
@@ -64,6 +65,11 @@ def read_points(answer: str, marks: float) -> tuple[Point, ...]:
     if not 0 < count <= len(items):
         raise ValueError(f"the answer asks for {count} points but lists {len(items)}; part them with ;")
     return tuple(Point(wordings, marks / count) for wordings in items)
+
+
+def as_count(word: str) -> int:
+    """The value of a match of `COUNT`."""
+    return _COUNTS.get(word.casefold()) or int(word)
 
 
 def _priced(answer: str, marks: float) -> tuple[Point, ...]:

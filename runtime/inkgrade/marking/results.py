@@ -40,7 +40,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Mark:
-    """`mark` is None until it is decided. The review queue takes the highest `priority` first."""
+    """`mark` is None until it is decided. The review queue takes the highest `priority` first.
+
+    A mark is not `counted` in the total if its section takes the best few and it is not among them.
+    """
 
     question: str
     mark: float | None
@@ -51,6 +54,7 @@ class Mark:
     text: str
     reason: str
     priority: float = 0.0
+    counted: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,11 @@ class MarkedScript:
     @property
     def total(self) -> float:
         """The decided marks only: see `pending`."""
-        return sum(mark.mark or 0.0 for mark in self.marks)
+        return sum(mark.mark or 0.0 for mark in self.marks if mark.counted)
+
+    @property
+    def out_of(self) -> float:
+        return sum(mark.max_marks for mark in self.marks if mark.counted)
 
     @property
     def pending(self) -> int:

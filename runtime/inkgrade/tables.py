@@ -149,7 +149,10 @@ def _csv_grid(path: Path, data: bytes, required: Sequence[str]) -> tuple[list[li
         row = Row(path, text.count("\n", 0, garbled.start()) + 1, {})
         raise row.error(f"'{garbled[0]}' is text saved in the wrong encoding; {RETYPE}")
     top = text[:_TITLE_LENGTH].splitlines()
-    delimiter = max(",;\t|", key=lambda each: _find_header((line.replace('"', "").split(each) for line in top), required)[0])
+    delimiter = max(
+        ",;\t|",
+        key=lambda each: _find_header((line.replace('"', "").split(each) for line in top), required)[0],
+    )
     grid: list[list[str]] = []
     lines = io.StringIO(text, newline="")
     try:

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _show(script: MarkedScript) -> None:
     pending = f" so far, {script.pending} to review" if script.pending else ""
-    print(f"\n{script.script}: {script.total:g} of {sum(m.max_marks for m in script.marks):g}{pending}")
+    print(f"\n{script.script}: {script.total:g} of {script.out_of:g}{pending}")
     for mark in script.marks:
         given = "?" if mark.mark is None else f"{mark.mark:g}"
         # The text comes last because terminals disagree on how wide Telugu is.

@@ -96,7 +96,9 @@ def _sectioned(rows: list[Row]) -> Iterator[tuple[Section | None, Row]]:
     section, previous, seen = None, "", set()
     for row in rows:
         filled = [cell for cell in row.cells.values() if cell]
-        if not filled or (_TOTAL.fullmatch(normalize(filled[0])) and (not row["question"] or not row["answer"])):
+        if not filled or (
+            _TOTAL.fullmatch(normalize(filled[0])) and (not row["question"] or not row["answer"])
+        ):
             continue
         heading = as_heading(" ".join(filled)) if len(filled) == 1 or not row["answer"] else None
         if named := heading or (read_section(row["section"]) if row["section"] else None):
@@ -174,7 +176,10 @@ def _answers(rows: list[Row], marks: float) -> tuple[tuple[str, ...], tuple[Poin
         if listed and points and listed != points:
             raise row.error(f"question {row['question']} already has a list of points; join the two")
         points = points or listed
-        if row["tolerance"] and expected_quantity(answer := f"{answer} ± {row['tolerance'].lstrip('±+/-')}") is None:
+        if (
+            row["tolerance"]
+            and expected_quantity(answer := f"{answer} ± {row['tolerance'].lstrip('±+/-')}") is None
+        ):
             raise row.error(f"'{answer}' is not a number with a tolerance, such as 9.8 ± 0.1 or 9.8 ± 2%")
         answers.append("; ".join(point.wordings[0] for point in listed) or answer)
     return tuple(dict.fromkeys(filter(None, answers))), points
@@ -205,7 +210,9 @@ def _with_false_spelt_out(questions: list[Question]) -> Iterator[Question]:
 def _check_sections(path: str | Path, questions: list[Question]) -> None:
     for section, count in Counter(question.section for question in questions).items():
         if section and section.best > count:
-            raise UsageError(f"{path}: section {section.name} counts {section.best} questions but has {count}")
+            raise UsageError(
+                f"{path}: section {section.name} counts {section.best} questions but has {count}"
+            )
     for label, count in Counter(canonical_label(question.name) for question in questions).items():
         if count > 1:
             raise UsageError(f"{path}: two questions would be named {label}; renumber one")

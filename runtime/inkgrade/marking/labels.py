@@ -1,88 +1,107 @@
-"""Recognizes question numbers as students write them."""
+"""Question numbers as students write them, and how well a line's first words fit each of the key's."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inkgrade.marking.key import Key, Question
-from inkgrade.marking.text import normalize
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
 
-_PREFIX = r"(?:question|ans(?:wer)?|q|ప్రశ్న|ప్ర)[\s.:]*(?:no[\s.:]*)?"
-_END = r"(?P<end>\s*(?:[.):\]]*[):\]](?:-(?=\s))?|\.)|(?=\s|$))\s*"
-# The most specific comes first, so that `12.1` is question 12 only if the key has no 12.1.
-_NUMBERS = (
-    r"\d{1,3}\s*[.(]?\s*\(?(?:[ivx]{1,4}|[a-h])",
-    r"\d{1,3}(?:\s?[.,]\s?\d{1,2}){1,2}",
-    r"\d{1,3}",
-    # Letters that the recognizer takes for digits; they count only before a stop or bracket.
-    r"(?:\d[ol|sz]|[l|sz]\d)(?=[.)])",
-)
-_LABELS = [re.compile(rf"(?P<prefix>{_PREFIX})?[(\[]?(?P<number>{n}){_END}", re.I) for n in _NUMBERS]
-_LOOKALIKES = str.maketrans("ol|sz,", "01152.")
-_PAIR = re.compile(r"\s*q?\(?(\d{1,3}(?:\.\d{1,2})?)[\s.):\-]*(\(?[a-fఅఆఇఈ]\)?)(?![a-z])[\s.,;]*", re.I)
-_PAGE_WORDS = re.compile(r"(?:page|pg|పేజీ)[\s.:\-]*(?:no[\s.:\-]*)?\d+(?:\s*(?:of|/)\s*\d+)?|p\.?t\.?o\.?")
+from inkgrade.marking.key import canonical_label
+from inkgrade.marking.text import normalize
+from inkgrade.reading.evidence import Frames
+from inkgrade.reading.results import Word
+
+MOST_WORDS = 4  # as in `Q. No. 3 (a)`
+_PUNCTUATION = "()[].:,;-→>=/'\"*•_#"
+_PREFIX = re.compile(r"[-(\[]?(?:question|ans(?:wer)?|qn?|ప్రశ్న|ప్ర|జవాబు|జ)[\s.:\-]*(?:no[\s.:]*)?(?=\(?\d)")
+_SUFFIX = re.compile(r"(?<=[\d.)\s])(?:ans(?:wer)?|జవాబు|జ)[.:)\-\s]*$")
+_NUMBERED = re.compile(r"[-(\[]?\s?(\d{1,3})\s?([.):\]/,\-→\s]*)")
+_TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
+# The recognizer is surer than it should be, so its log-likelihoods are scaled by this.
+_TEMPER = 0.75
+# What stays possible however sure it is, since students also slip: a number one digit away, or any other.
+_ONE_OFF, _ANY_OTHER = 1e-3, 5e-5
+# A short word that could not be read may be any label.
+_GARBLED = 0.01
 
 
 @dataclass(frozen=True)
-class Label:
-    """A number at the start of a line. `question` is None if the key does not have it."""
+class Numbered:
+    """A plain number that opens a line, with the first stop or bracket after it."""
 
-    number: str
-    question: Question | None
-    rest: str
-    style: str = ""
-    prefixed: bool = False
-
-    @property
-    def punctuated(self) -> bool:
-        return self.prefixed or bool(self.style) or "." in self.number
+    number: int
+    style: str
 
 
-def leading_label(text: str, key: Key) -> Label | None:
-    if text and "①" <= text[0] <= "⑳":
-        text = f"({unicodedata.numeric(text[0]):g}) {text[1:]}"
-    unknown = None
-    for pattern in _LABELS:
-        match = pattern.match(text)
-        if match is None:
-            continue
-        rest, style = text[match.end() :], match["end"].strip()
-        if match["end"].endswith(".") and match.end("end") == match.end() and rest[:1].isdigit():
-            continue  # A decimal such as 3.14.
-        number = normalize(match["number"])
-        if pattern is not _LABELS[0]:
-            number = number.translate(_LOOKALIKES)
-        label = Label(number, key.find(number), rest, style, bool(match["prefix"]))
-        if label.question:
-            return label
-        unknown = label
-    return unknown or _named_label(text, key)
+def uncircled(text: str) -> str:
+    return re.sub("[①-⑳㉑-㉟]", lambda sign: f"({unicodedata.numeric(sign[0]):g})", text)
 
 
-def choice_pairs(text: str, key: Key) -> list[Label]:
-    """The answers on a line such as `1. B 2) c 3-A`, if it holds nothing else."""
-    pairs, position = [], 0
-    while match := _PAIR.match(text, position):
-        question = key.find(match[1])
-        if question is None or question.type != "choice":
-            return []
-        pairs.append(Label(match[1], question, match[2]))
-        position = match.end()
-    return pairs if position == len(text) else []
+def as_numbered(words: Sequence[Word]) -> Numbered | None:
+    texts = [uncircled(word.text) for word in words[:2]]
+    match = _NUMBERED.fullmatch(" ".join(texts)) or (_NUMBERED.fullmatch(texts[0]) if texts else None)
+    if match is None:
+        return None
+    closing = match[2].replace(" ", "")
+    return Numbered(int(match[1]), ")" if ")" in closing else closing[:1].replace(",", "."))
 
 
-def is_page_number(text: str, box: tuple[float, float, float, float]) -> bool:
-    """`box` is the line's left, top, right and bottom, as shares of the page."""
-    left, top, _, bottom = box
-    at_edge = (bottom < 0.08 or top > 0.92) and left > 0.4
-    text = normalize(text)
-    return bool(_PAGE_WORDS.fullmatch(text) or (at_edge and re.fullmatch(r"[-( ]*\d{1,2}[-). ]*", text)))
+def is_prefixed(words: Sequence[Word]) -> bool:
+    """`Q3` and `Ans 3` can be nothing but a question's number."""
+    return bool(_PREFIX.match(normalize(" ".join(word.text for word in words[:MOST_WORDS]))))
 
 
-def _named_label(text: str, key: Key) -> Label | None:
-    """Keys also number their questions `IV` or `B2`."""
-    match = re.match(r"\(?(\w{1,5})([.):])\s*", text)
-    question = key.find(match[1]) if match else None
-    return Label(match[1], question, text[match.end() :], match[2]) if match and question else None
+class Labels:
+    """Weighs words against a list of canonical labels."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._labels = np.array(labels)
+        self._spelt = [label.replace(".", "") for label in labels]
+        self._dotted = np.array([bool(re.search(r"\d\.\d", label)) for label in labels])
+        self._lettered = np.array([bool(re.search(r"[^\d.]", label)) for label in labels])
+
+    def chances(self, words: Sequence[Word]) -> np.ndarray:
+        """For each label, about the probability that these words are it and no more."""
+        text = normalize(uncircled(" ".join(word.text for word in words)))
+        prefix, suffix = _PREFIX.match(text), _SUFFIX.search(text)
+        start, end = prefix.end() if prefix else 0, suffix.start() if suffix else len(text)
+        core = text[start:end].strip(_PUNCTUATION + " ")
+        spelt = re.sub(f"[{re.escape(_PUNCTUATION)} ]", "", core)
+        if len(spelt) > max(map(len, self._spelt)) + 2:
+            return np.zeros(len(self._spelt))
+        sure = min(word.confidence for word in words)
+        exact = self._labels == canonical_label(core)
+        frames = Frames.of(words, ignore=_PUNCTUATION, fold_case=True)
+        if frames is None:
+            chances = exact * sure
+        else:
+            zero = "0" if re.match(r"0\d", spelt) else ""
+            digits = _TELUGU_DIGITS if re.search("[౦-౯]", "".join(word.text for word in words)) else {}
+            forms = [text[:start] + (zero + label).translate(digits) + text[end:] for label in self._spelt]
+            chances = np.maximum(np.exp(_TEMPER * frames.log_likelihoods(forms)), exact * sure / 4)
+        if any(character.isdigit() for character in spelt):
+            near = cdist([spelt], self._spelt, scorer=Levenshtein.distance)[0] <= 1
+            doubt = 1.0 if frames else 1 + 100 * (1 - sure)
+            chances = chances + doubt * np.where(near, _ONE_OFF, _ANY_OTHER)
+        if len(words) == 1:
+            label_like = any(map(str.isdigit, spelt)) or text.endswith((".", ")"))
+            chances = chances + _GARBLED * (1 - sure) ** 2 * (1.0 if label_like else 0.1)
+        return np.asarray(chances * self._punctuation_fit(text[:end], core))
+
+    def _punctuation_fit(self, text: str, core: str) -> np.ndarray:
+        """The stops that the probabilities ignore tell `1. 2` and `1.2` from 12, and `a)` from a word."""
+        fit = np.ones(len(self._spelt))
+        if re.search(r"\d[.):]\s+\d", core):
+            fit *= np.where(self._dotted, 0.3, 0.001)
+        elif re.search(r"\d[.,]\d", core):
+            fit *= np.where(self._dotted, 1.0, 0.02)
+        elif re.search(r"\d\s+\d", core):
+            fit *= 0.2
+        if not text.endswith(tuple(".):]")):
+            fit *= np.where(self._lettered, 0.3 if re.search(r"\d", core) else 0.002, 1.0)
+        return fit

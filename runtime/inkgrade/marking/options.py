@@ -24,7 +24,7 @@ _JOINS = re.compile(r"\s*(?:[,&+/\s]|\band\b|\bor\b|మరియు|లేదా
 _WORDED = re.compile(r"[(\[]?([^\s.():\]]{1,5})\s?([.):\]]+|\s)[\s\-:]*(\S.*)")
 
 
-def as_option(text: str, family: Family) -> str | None:
+def as_option(text: str, family: Family = LETTERS) -> str | None:
     """The one option that the text names, if it holds nothing else."""
     written = _stripped(text)
     return next((option for option, others in family.items() if written in (option, *others)), None)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from inkgrade.marking.key import Key
-from inkgrade.marking.labels import leading_label
+from inkgrade.marking.assigning import assign
 from inkgrade.marking.results import Mark, MarkedScript
 from inkgrade.pages import Page
 from inkgrade.reading import PageReading
@@ -25,25 +25,35 @@ def draw_marked_page(page: Page, reading: PageReading, script: MarkedScript, key
     scan = cv2.resize(page.grey, (_WIDTH, height), interpolation=cv2.INTER_AREA)
     picture = np.full((height, _WIDTH + _MARGIN, 3), 255, np.uint8)
     picture[:, :_WIDTH] = scan[..., None]
-    unplaced = {mark.question: mark for mark in script.marks}
-    colour = _PLAIN
     for line in reading.lines:
-        polygon = np.rint(np.array(line.polygon) * scale).astype(np.int32)
-        label = leading_label(line.text, key)
-        if label and label.question and (mark := unplaced.pop(label.question.name, None)):
-            colour = _colour(mark)
-            _write(picture, _caption(mark), int(polygon[:, 1].mean()) + 10, colour)
-        cv2.polylines(picture, [polygon], True, colour, 2, cv2.LINE_AA)
+        _outline(picture, np.array(line.polygon) * scale, _PLAIN)
+    answers = assign([reading], key)
+    unplaced = []
+    baselines: list[int] = []
+    for mark in script.marks:
+        polygons = [np.array(region.polygon) * scale for region in answers[mark.question].regions]
+        if not polygons:
+            unplaced.append(mark)
+            continue
+        for polygon in polygons:
+            _outline(picture, polygon, _colour(mark))
+        baseline = int(polygons[0][:, 1].mean()) + 10
+        while any(abs(baseline - other) < _ROW * 0.7 for other in baselines):  # Two answers on one line.
+            baseline += 4
+        baselines.append(baseline)
+        _write(picture, _caption(mark), baseline, _colour(mark))
 
     pending = f" so far, {script.pending} to review" if script.pending else ""
-    notes = [
-        (f"{_caption(mark)} (no number found on this page)", _colour(mark)) for mark in unplaced.values()
-    ]
-    notes.append((f"Total {script.total:g} / {sum(m.max_marks for m in script.marks):g}{pending}", (0, 0, 0)))
+    notes = [(f"{_caption(mark)} (not found on this page)", _colour(mark)) for mark in unplaced]
+    notes.append((f"Total {script.total:g} / {script.out_of:g}{pending}", (0, 0, 0)))
     foot = np.full((_ROW * len(notes) + _ROW // 2, picture.shape[1], 3), 255, np.uint8)
     for row, (text, colour) in enumerate(notes, 1):
         _write(foot, text, row * _ROW, colour, left=20)
     return np.vstack([picture, foot])
+
+
+def _outline(picture: np.ndarray, polygon: np.ndarray, colour: Colour) -> None:
+    cv2.polylines(picture, [np.rint(polygon).astype(np.int32)], True, colour, 2, cv2.LINE_AA)
 
 
 def _caption(mark: Mark) -> str:

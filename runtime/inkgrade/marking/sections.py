@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from inkgrade.marking.points import COUNT, as_count
 
 _NAME = r"[a-h]|[ivx]{1,4}|\d\d?|[అఆఇఈఎ]|బి|సి|డి"
-_HEADING = re.compile(rf"(?:section|sec|part|group|విభాగం|విభాగము|భాగం|సెక్షన్|పార్ట్)[\s.:\-–]*({_NAME})(?![^\s.:,()\-–])", re.I)
+_HEADING = re.compile(
+    rf"(?:section|sec|part|group|విభాగం|విభాగము|భాగం|సెక్షన్|పార్ట్)[\s.:\-–]*({_NAME})(?![^\s.:,()\-–])", re.I
+)
 _BEST = re.compile(rf"(?:best|any|ఏవైనా|ఏవేని)\s+({COUNT})(?![a-z\d])", re.I)
 
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from inkgrade import _native
-from inkgrade.reading.results import Word
+from inkgrade.reading.results import Evidence, Word
 from inkgrade.reading.script import to_tokens
+
+# A generous bound, with the paper before a word counted as one more character.
+_FRAMES_PER_CHARACTER = 16
 
 
 def log_likelihoods(
@@ -72,3 +76,26 @@ class Spelling:
 
 
 spelling_of = lru_cache(maxsize=32)(Spelling)
+
+
+def split_word(word: Word, at: int) -> tuple[Word, Word]:
+    """Cuts a word before its character `at`, with its probabilities, as where `3.B` lacks a space."""
+    head, tail = word.text[:at], word.text[at:]
+    middle = word.left + (word.right - word.left) * at // len(word.text)
+    first, second = replace(word, text=head, right=middle), replace(word, text=tail, left=middle)
+    if word.evidence is None:
+        return first, second
+    alphabet, packed = word.evidence.alphabet, word.evidence.frames
+    entries = np.frombuffer(packed, np.uint16).reshape(-1, 2)
+    starts = (entries.strides[0] * np.flatnonzero(entries[:, 1] >> 15)).tolist()
+    spelling = spelling_of(alphabet, "", False)
+
+    def fit(cut: int) -> float:
+        halves = ((packed[:cut], head), (packed[cut:], tail))
+        return sum(float(Frames(frames, spelling).log_likelihoods([text])[0]) for frames, text in halves)
+
+    cut = max(starts[1 : _FRAMES_PER_CHARACTER * (at + 1)], key=fit, default=0)
+    return (
+        replace(first, evidence=Evidence(alphabet, packed[:cut])),
+        replace(second, evidence=Evidence(alphabet, packed[cut:])),
+    )

@@ -1,0 +1,292 @@
+"""Weighs each piece of a script as the start or the rest of each answer: by number, layout, order and words.
+
+The weights are likelihood ratios against an ordinary line of writing. They are set by judgement, and the
+writer's habits (margin, order, numbering) are estimated from the script itself.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inkgrade.marking.chain import Beliefs, Weights, infer
+from inkgrade.marking.key import canonical_label
+from inkgrade.marking.labels import MOST_WORDS, Labels, is_prefixed
+from inkgrade.marking.options import FAMILIES, as_options, worded_option
+from inkgrade.marking.pieces import Piece
+from inkgrade.marking.sections import as_heading
+from inkgrade.marking.slots import Slot, affinities
+from inkgrade.reading.results import Word
+
+KINDS = ("choice", "short", "long", "stem")
+# By kind: that the next line still belongs to the answer, and that the next answer is to the next question.
+_GOES_ON = np.array([0.03, 0.15, 0.7, 0.3])
+_IN_ORDER = np.array([0.9, 0.75, 0.5, 0.95])
+_BEFORE_ANSWERS = 0.5
+# A question's number at the start of its answer, and no number there.
+_LABELLED, _UNLABELLED = 200.0, 0.03
+# A number that opens a line inside an answer: bare, with a stop, first in a list, and next in one.
+_BARE, _STOPPED, _FIRST_ITEM, _NEXT_ITEM = 0.3, 0.03, 3.0, 100.0
+# The log-weight of a telling word, and by kind the most for one piece: one word may well answer the wrong question.
+_WORD_WEIGHT, _MOST_CONTENT = 2.5, np.array([3.0, 2.5, 7.0, 1.0])
+# How many observations weigh as much as a prior does.
+_HABIT = 4
+_BULLET = re.compile(r"[-+*•→.]")
+_CONTINUED = re.compile(r"\(?(?:cont(?:d|inu\w*)?|కొనసాగింపు)\b[.)]*", re.I)
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Rows are pieces and columns slots. `label_words` counts a piece's `parts` that are the slot's label."""
+
+    beliefs: Beliefs
+    label_words: np.ndarray
+    numbered: bool  # whether this writer numbers the answers at all
+
+
+def place(pieces: Sequence[Piece], slots: Sequence[Slot]) -> Placing:
+    model = _Model(pieces, slots)
+    beliefs = infer(model.weights(None), rounds=3)
+    for _ in range(2):
+        beliefs = infer(model.weights(beliefs), 4, beliefs.pressure)
+    return Placing(beliefs, model.label_words, model.numbered)
+
+
+def section_named(piece: Piece, slots: Sequence[Slot]) -> str | None:
+    """The section that the piece is a heading for: empty if it is a heading, but for none in the key."""
+    heading, label = as_heading(piece.text), canonical_label(piece.text)
+    name = canonical_label(heading.name) if heading else label
+    known = any(slot.section == name for slot in slots)
+    if heading:
+        return name if known else "" if len(piece.words) <= 3 else None
+    return name if known and (len(name) > 3 or re.fullmatch("[ivx]+", name)) else None
+
+
+def is_continued(words: Sequence[Word]) -> bool:
+    return bool(words) and bool(_CONTINUED.fullmatch(words[0].text))
+
+
+class _Model:
+    def __init__(self, pieces: Sequence[Piece], slots: Sequence[Slot]) -> None:
+        self._pieces, self._slots = pieces, slots
+        self._kinds = np.array([KINDS.index(slot.kind) for slot in slots])
+        self._sections = np.array([slot.section for slot in slots])
+        most = _MOST_CONTENT[self._kinds]
+        self._content = np.exp(
+            most * np.tanh(_WORD_WEIGHT * affinities([p.text for p in pieces], slots) / most)
+        )
+        self._headings = [section_named(piece, slots) for piece in pieces]
+        self._read_labels()
+        self._unlabelled = np.array([_shape(piece.words)[self._kinds] for piece in pieces])
+        self._unlabelled *= [[_could_open(piece)] for piece in pieces]
+        self._unlabelled *= np.array([heading is None for heading in self._headings])[:, None]
+        self._in_section = self._section_fit()
+        self.numbered = np.sum(self._clearest > 0.2) >= min(2, len(pieces) / 3)
+
+    def weights(self, earlier: Beliefs | None) -> Weights:
+        """With `earlier` beliefs, the writer's habits are taken from them."""
+        starts = np.zeros(len(self._pieces)) if earlier is None else earlier.begun.sum(axis=1)
+        layout = self._margin_fit(starts) * self._style_fit(starts) * self._gap_fit(starts)
+        missing = _UNLABELLED if self.numbered else 1.0
+        fit = layout[:, None] * self._in_section * self._content
+        begins = (_LABELLED * self._labelled + missing * self._unlabelled) * fit
+        goes_on = _GOES_ON[self._kinds]
+        stays, opens, extends = self._inside()
+        inside = np.column_stack([goes_on * self._content**0.4, np.full(len(starts), _BEFORE_ANSWERS)])
+        for at, piece in enumerate(self._pieces):
+            awaited = at > 0 and self._pieces[at - 1].is_bare_number and not piece.numbered
+            if awaited or self._headings[at] is not None or not piece.text:
+                inside[at, :-1] = np.maximum(inside[at, :-1], 1.0)
+        follows, follows_part = self._order(earlier)
+        leaves = np.append(1 - goes_on, 1 - _BEFORE_ANSWERS)[:, None]
+        return Weights(
+            np.pad(begins, ((0, 0), (0, 1))),
+            np.pad(_LABELLED * self._part_labelled * self._content, ((0, 0), (0, 1))),
+            *(inside * weight[:, None] for weight in (stays, opens, extends)),
+            follows * leaves,
+            follows_part * leaves,
+        )
+
+    def _read_labels(self) -> None:
+        slots, count = self._slots, len(self._slots)
+        forms = [slot.label for slot in slots]
+        forms += [f"{slot.section}.{slot.label}" if slot.section else "" for slot in slots]
+        forms += [slot.label.rpartition(".")[2] if slot.stem else "" for slot in slots]
+        known, index = np.unique(forms, return_inverse=True)
+        used = known != ""
+        labels = Labels(known[used].tolist())
+        self._labelled, self._part_labelled = np.zeros((2, len(self._pieces), count))
+        self.label_words = np.zeros((len(self._pieces), count), int)
+        self._clearest = np.zeros(len(self._pieces))
+        numeric_part = np.array([form.isdecimal() for form in forms[2 * count :]])
+        for at, piece in enumerate(self._pieces):
+            best = _UNLABELLED / _LABELLED * _could_open(piece) * _shape(piece.words)[self._kinds]
+            for size in range(1, min(MOST_WORDS, len(piece.parts)) + 1):
+                head, rest = piece.parts[:size], piece.parts[size:]
+                if head[-1].struck or self._headings[at] is not None:
+                    break
+                chances = np.zeros(len(known))
+                chances[used] = labels.chances(head)
+                if not chances.any():
+                    continue
+                self._clearest[at] = max(self._clearest[at], chances.max())
+                plain, with_section, part = chances[index].reshape(3, count) * _shape(rest)[self._kinds]
+                # A stem's number is not the whole label where a part's letter follows it.
+                if rest and re.fullmatch(r"\(?(?:[a-h]|[ivx]+)[.)]+", rest[0].text):
+                    plain = np.where(self._kinds == KINDS.index("stem"), 0.01, 1.0) * plain
+                whole = (plain + with_section) * (100 if is_continued(rest) else 1)
+                part = part * np.where(numeric_part, 0.1, 1.0)
+                # On a tie the longer label wins, which takes a loose stop or arrow with it.
+                longer = (
+                    np.maximum(whole, part) > (0.5 if not head[-1].text.strip(".):/-→>]") else 1.5) * best
+                )
+                self.label_words[at, longer] = size
+                best = np.maximum(best, np.maximum(whole, part))
+                self._labelled[at] = np.maximum(self._labelled[at], whole)
+                self._part_labelled[at] = np.maximum(self._part_labelled[at], part)
+
+    def _inside(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each piece's weight as a plain line of an answer, as a list's first item, and as its next."""
+        stays, opens, extends = np.ones(len(self._pieces)), *np.zeros((2, len(self._pieces)))
+        item = None
+        for at, piece in enumerate(self._pieces):
+            numbered, clear = piece.numbered, min(self._clearest[at], 1.0)
+            if is_prefixed(piece.parts):
+                stays[at] = 1 - clear * (1 - _STOPPED / 10)
+            elif numbered:
+                paired = len(piece.parts) > 1 and _shape(piece.parts[1:])[0] > 1
+                stays[at] = 1 - clear * (1 - (_STOPPED if numbered.style or paired else _BARE))
+                if paired:
+                    continue
+                opens[at] = _FIRST_ITEM * (numbered.number == 1)
+                if item and item.numbered and numbered.number == item.numbered.number + 1:
+                    in_line = piece.inline or abs(piece.left - item.left) < piece.height
+                    alike = numbered.style == item.numbered.style
+                    extends[at] = _NEXT_ITEM * (1 if in_line else 0.03) * (1 if alike else 0.1)
+                item = piece
+            elif clear > 0.5:
+                stays[at] = _BARE
+        return stays, opens, extends
+
+    def _section_fit(self) -> np.ndarray:
+        fit, section = np.ones((len(self._pieces), len(self._slots))), ""
+        labels = [slot.label for slot in self._slots]
+        elsewhere = np.array([0.002 if labels.count(label) > 1 else 0.3 for label in labels])
+        for at, heading in enumerate(self._headings):
+            section = heading or section
+            if section:
+                later = self._sections == section
+                # Students head one section and not the next.
+                onward = np.arange(len(labels)) > np.flatnonzero(later)[-1]
+                fit[at] = np.where(later, 1.0, np.where(onward, np.sqrt(elsewhere), elsewhere))
+        return fit
+
+    def _order(self, earlier: Beliefs | None) -> tuple[np.ndarray, np.ndarray]:
+        count = len(self._slots)
+        in_order = _IN_ORDER.copy()
+        if earlier is not None:
+            left = earlier.open[:-1, :-1] * earlier.begun[1:].sum(axis=1)[:, None]
+            kept = earlier.open[:-1, :-1] * earlier.begun[1:, 1:]
+            for kind in range(len(KINDS)):
+                among = (self._kinds == kind) & (np.arange(count) < count - 1)
+                in_order[kind] = (kept[:, among].sum() + _HABIT * in_order[kind]) / (
+                    left[:, among].sum() + _HABIT
+                )
+        # The last row is the start of the script, which the first question follows.
+        usual = np.append(np.minimum(in_order[self._kinds], in_order[np.roll(self._kinds, -1)]), 0.7)[:, None]
+        ahead = np.arange(count) - np.append(np.arange(count), -1)[:, None]
+        skips = np.where(ahead > 1, 0.5 ** np.clip(ahead - 1, 1, 30), 0.0)
+        # A writer mostly stays among the choices or among the rest, of which about half are still unanswered.
+        choice = self._kinds == KINDS.index("choice")
+        alike = np.append(np.roll(choice, -1), choice[0])[:, None] == choice
+        jumps = 2 * alike / (alike.sum(axis=1, keepdims=True) + 2) + 0.3 / count
+        follows = usual * (ahead == 1) + (1 - usual) * (0.3 * skips + 0.7 * jumps)
+        follows[count - 1] = 1.5 / count
+        follows[:-1] *= np.where(
+            self._sections[:, None] == self._sections, 1.0, np.where(ahead[:-1] > 0, 1.0, 0.3)
+        )
+        paths = [f"{slot.section}/{slot.label}." for slot in self._slots]
+        related = np.zeros((count + 1, count))
+        for at, slot in enumerate(self._slots):
+            if slot.stem:
+                related[:-1, at] = [path.startswith(f"{slot.section}/{slot.stem}.") for path in paths]
+                # `3. (a)` may come as 3(a) and `(b)`; or the stem is skipped.
+                if at > 1 and self._slots[at - 1].question is None:
+                    follows[at - 2, at] = follows[at - 2, at - 1]
+        follows[-1, 1:2] = np.maximum(follows[-1, 1:2], 0.7 * (self._slots[0].question is None))
+        follows_part = related * np.where(ahead == 1, 0.8, 0.1)
+        return np.pad(follows, ((0, 0), (0, 1))), np.pad(follows_part, ((0, 0), (0, 1)))
+
+    def _margin_fit(self, starts: np.ndarray) -> np.ndarray:
+        """Most writers begin answers at one margin, and many indent the rest."""
+        pieces = self._pieces
+        at_margin, known = np.zeros((2, len(pieces)), bool)
+        anchors: dict[int, list[int]] = {}
+        for at in np.flatnonzero(starts > 0.7).tolist():
+            anchors.setdefault(pieces[at].page, []).append(at)
+        height = np.median([piece.height for piece in pieces])
+        for at, piece in enumerate(pieces):
+            near = sorted((a for a in anchors.get(piece.page, []) if a != at), key=lambda a: abs(a - at))[:3]
+            if not near and len(pieces) > at + 1 and pieces[at + 1].page == piece.page:
+                known[at] = at_margin[at] = 0.6 < (pieces[at + 1].left - piece.left) / height < 4
+            if near:
+                offsets = [(piece.left - pieces[anchor].left) / height for anchor in near]
+                known[at], at_margin[at] = True, np.median(offsets) < 0.6 or min(map(abs, offsets[:2])) < 0.3
+        return _habit_fit(at_margin, known, starts, 0.9, 0.4)
+
+    def _style_fit(self, starts: np.ndarray) -> np.ndarray:
+        """A writer who puts `3.` for questions puts `1)` for a list."""
+        styles = np.array([piece.numbered.style if piece.numbered else "" for piece in self._pieces])
+        stops, brackets = (starts[styles == style].sum() for style in ".)")
+        total = starts.sum() + 1
+        fit = np.ones(len(styles))
+        for style, share in ((".", stops / total), (")", brackets / total)):
+            fit[styles == style] = min(1.0, 0.2 + 4 * share) if starts.any() else 1.0
+        return fit
+
+    def _gap_fit(self, starts: np.ndarray) -> np.ndarray:
+        rows, pages = np.array([(piece.row, piece.page) for piece in self._pieces]).T
+        steps = np.diff(rows, prepend=rows[0])
+        known = (np.diff(pages, prepend=-1) == 0) & (steps > 0)
+        if not known.any():
+            return np.ones(len(rows))
+        return np.sqrt(_habit_fit(steps > 1.6 * np.quantile(steps[known], 0.4), known, starts, 0.35, 0.05))
+
+
+def _habit_fit(
+    shown: np.ndarray, known: np.ndarray, starts: np.ndarray, first: float, rest: float
+) -> np.ndarray:
+    """The likelihood ratio of a trait that `first` of answers' first lines show, and `rest` of the others."""
+    if starts.any():
+        first, rest = (
+            ((weight * shown)[known].sum() + _HABIT * prior) / (weight[known].sum() + _HABIT)
+            for weight, prior in ((starts, first), (1 - starts, rest))
+        )
+    return np.where(known, np.where(shown, first / rest, (1 - first) / (1 - rest)), 1.0)
+
+
+def _could_open(piece: Piece) -> float:
+    """How well the piece would do as an answer's first line with no number."""
+    if not piece.text or (piece.numbered and piece.numbered.style):
+        return 0.01
+    return 0.2 if _BULLET.match(piece.text) else 0.4 if piece.text[0].islower() else 1.0
+
+
+def _shape(words: Sequence[Word]) -> np.ndarray:
+    """How well what follows a label suits each of `KINDS`, whichever option or number it is."""
+    text = " ".join(word.text for word in words if word.text)
+    letters = len(re.sub(r"[\s.,:;()\[\]/\-→>]", "", text))
+    if not letters:
+        return np.array([0.2, 0.2, 0.3, 1.0])
+    if any(as_options(text, family) for family in FAMILIES[:3]):
+        return np.array([3.0, 0.05, 0.01, 0.01])
+    if letters <= 2:
+        return np.array([1.0, 1.0, 0.1, 0.1])
+    if worded := worded_option(text, FAMILIES[0]) or worded_option(text, FAMILIES[2]):
+        return np.array([1.0 if worded[1] or len(words) <= 4 else 0.2, 0.5, 0.5, 0.5])
+    if "?" in text or len(words) <= 3:
+        return np.array([0.1, 1.0, 1.0, 0.5])
+    return np.array([0.02, 0.4, 1.0, 0.5])

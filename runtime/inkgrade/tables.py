@@ -182,7 +182,8 @@ def _xlsx_grid(path: Path, data: bytes, required: Sequence[str]) -> list[list[st
         for column, cell in zip(header, cells, strict=True):
             if column in required and isinstance(cell.value, datetime.date | datetime.time):
                 raise Row(path, cell.row, {}).error(
-                    f"the spreadsheet made {cell.coordinate} a date or time; format it as text and type it again"
+                    f"the spreadsheet made {cell.coordinate} a date or time; "
+                    "format it as text and type it again"
                 )
     return [cells if any(cells) else [] for cells in grid]
 

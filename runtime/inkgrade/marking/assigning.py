@@ -20,6 +20,8 @@ from inkgrade.marking.text import normalize
 from inkgrade.reading.results import PageReading, Word
 
 _SURE_OF_BLANK = 0.8
+# On a script whose middling line is read worse than this, a number is too easily missed.
+_LEGIBLE = 0.72
 # The most that order and words alone can say of an answer's place, on a script with no numbers.
 _UNNUMBERED = 0.9
 # Words that head a script or a part of it.
@@ -65,6 +67,7 @@ def assign(pages: Sequence[PageReading], key: Key, incomplete: bool = False) -> 
         for at, slot in enumerate(slots)
         if slot.question and at in by_slot
     }
+    legible = np.median([piece.confidence for piece in pieces]) >= _LEGIBLE
     expected = len(key.questions) - _spare_questions(key)
     incomplete = incomplete or pages_stated(pages) > len(pages) or 2 * len(answers) < expected
     for at, slot in enumerate(slots):
@@ -76,7 +79,7 @@ def assign(pages: Sequence[PageReading], key: Key, incomplete: bool = False) -> 
             # Next to a bare number, the pieces that may be its answer; elsewhere, those that may begin one.
             chances = placing.beliefs.open[:, at] if rows else placing.beliefs.begun[:, at]
             absent = float(np.prod(1 - np.clip(np.delete(chances, rows), 0, 1)))
-            doubt = _doubt_of_blank(slot, absent, strays, incomplete)
+            doubt = _doubt_of_blank(slot, absent if legible else 0.0, strays, incomplete)
             if not doubt and (stem := _stem_run(slot, slots, by_slot)):
                 doubt = (
                     f"no answer found, but question {slots[stem.slot].label} has writing outside its parts"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from inkgrade.errors import ScanError
 from inkgrade.marking.assigning import assign
+from inkgrade.marking.counting import count_best
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning import Learner
 from inkgrade.marking.readings import read_scans
@@ -100,7 +101,7 @@ class Grader:
 
     def revised(self, result: MarkedScript) -> MarkedScript:
         """The script after all that the learner has been taught by now."""
-        return replace(result, marks=self.learner.marks(result.script))
+        return replace(result, marks=count_best(self.key, self.learner.marks(result.script)))
 
     def close(self) -> None:
         for part in (self._reader, self.scorer):
@@ -143,7 +144,7 @@ class Grader:
             for script, answers in batch:
                 marks = tuple(each.mark for each in islice(scored, len(questions)))
                 self.learner.add(script, answers, marks)
-                yield MarkedScript(script, marks)
+                yield MarkedScript(script, count_best(self.key, marks))
 
     def _learnt(self, results: Iterator[MarkedScript]) -> Iterator[MarkedScript]:
         yield from map(self.revised, list(results)) if self.learner.taught else results

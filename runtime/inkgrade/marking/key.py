@@ -176,11 +176,10 @@ def _answers(rows: list[Row], marks: float) -> tuple[tuple[str, ...], tuple[Poin
         if listed and points and listed != points:
             raise row.error(f"question {row['question']} already has a list of points; join the two")
         points = points or listed
-        if (
-            row["tolerance"]
-            and expected_quantity(answer := f"{answer} ± {row['tolerance'].lstrip('±+/-')}") is None
-        ):
-            raise row.error(f"'{answer}' is not a number with a tolerance, such as 9.8 ± 0.1 or 9.8 ± 2%")
+        if tolerance := row["tolerance"].lstrip("±+/- "):
+            answer = f"{answer} ± {tolerance}"
+            if not tolerance[0].isdigit() or expected_quantity(answer) is None:
+                raise row.error(f"'{answer}' is not a number with a tolerance, like 9.8 ± 0.1 or 9.8 ± 2%")
         answers.append("; ".join(point.wordings[0] for point in listed) or answer)
     return tuple(dict.fromkeys(filter(None, answers))), points
 

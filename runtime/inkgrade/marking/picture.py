@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from inkgrade.marking.key import Key
 from inkgrade.marking.assigning import assign
+from inkgrade.marking.key import Key
 from inkgrade.marking.results import Mark, MarkedScript
 from inkgrade.pages import Page
 from inkgrade.reading import PageReading

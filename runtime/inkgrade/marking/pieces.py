@@ -36,7 +36,7 @@ _BLOCK_GAP = 1.5
 
 @dataclass(frozen=True)
 class Piece:
-    """Positions are in the page's pixels. `row` is the middle of its left end; `inline` is not a line's start."""
+    """In the page's pixels. `row` is the middle of its left end, and `inline` says it starts mid-line."""
 
     words: tuple[Word, ...]
     confidence: float

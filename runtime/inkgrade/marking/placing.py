@@ -30,7 +30,7 @@ _BEFORE_ANSWERS = 0.5
 _LABELLED, _UNLABELLED = 200.0, 0.03
 # A number that opens a line inside an answer: bare, with a stop, first in a list, and next in one.
 _BARE, _STOPPED, _FIRST_ITEM, _NEXT_ITEM = 0.3, 0.03, 3.0, 100.0
-# The log-weight of a telling word, and by kind the most for one piece: one word may well answer the wrong question.
+# The log-weight of a telling word, and by kind the most for a piece: a lone word may be a wrong answer.
 _WORD_WEIGHT, _MOST_CONTENT = 2.5, np.array([3.0, 2.5, 7.0, 1.0])
 # How many observations weigh as much as a prior does.
 _HABIT = 4
@@ -84,7 +84,7 @@ class _Model:
         self._unlabelled *= [[_could_open(piece)] for piece in pieces]
         self._unlabelled *= np.array([heading is None for heading in self._headings])[:, None]
         self._in_section = self._section_fit()
-        self.numbered = np.sum(self._clearest > 0.2) >= min(2, len(pieces) / 3)
+        self.numbered = int(np.sum(self._clearest > 0.2)) >= min(2, len(pieces) / 3)
 
     def weights(self, earlier: Beliefs | None) -> Weights:
         """With `earlier` beliefs, the writer's habits are taken from them."""
@@ -105,7 +105,9 @@ class _Model:
         return Weights(
             np.pad(begins, ((0, 0), (0, 1))),
             np.pad(_LABELLED * self._part_labelled * self._content, ((0, 0), (0, 1))),
-            *(inside * weight[:, None] for weight in (stays, opens, extends)),
+            inside * stays[:, None],
+            inside * opens[:, None],
+            inside * extends[:, None],
             follows * leaves,
             follows_part * leaves,
         )
@@ -162,6 +164,9 @@ class _Model:
                 if paired:
                     continue
                 opens[at] = _FIRST_ITEM * (numbered.number == 1)
+                if item and item.numbered and item.numbered.style == numbered.style and not piece.inline:
+                    announced = self._pieces[at - 1].text.endswith((":", ":-"))
+                    opens[at] *= 1 if announced or piece.left > item.left + piece.height / 2 else 0.05
                 if item and item.numbered and numbered.number == item.numbered.number + 1:
                     in_line = piece.inline or abs(piece.left - item.left) < piece.height
                     alike = numbered.style == item.numbered.style

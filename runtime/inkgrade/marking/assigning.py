@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -22,6 +23,8 @@ from inkgrade.reading.results import PageReading, Word
 _SURE_OF_BLANK = 0.8
 # On a script whose middling line is read worse than this, a number is too easily missed.
 _LEGIBLE = 0.72
+# A line that ends before this share of the page had room for more.
+_SHORT_LINE = 0.65
 # The most that order and words alone can say of an answer's place, on a script with no numbers.
 _UNNUMBERED = 0.9
 # Words that head a script or a part of it.
@@ -79,7 +82,10 @@ def assign(pages: Sequence[PageReading], key: Key, incomplete: bool = False) -> 
             # Next to a bare number, the pieces that may be its answer; elsewhere, those that may begin one.
             chances = placing.beliefs.open[:, at] if rows else placing.beliefs.begun[:, at]
             absent = float(np.prod(1 - np.clip(np.delete(chances, rows), 0, 1)))
-            doubt = _doubt_of_blank(slot, absent if legible else 0.0, strays, incomplete)
+            skipped = not rows and any(
+                _has_second_paragraph(run, pieces, pages) for run in by_slot.get(at - 1, [])
+            )
+            doubt = _doubt_of_blank(slot, absent if legible and not skipped else 0.0, strays, incomplete)
             if not doubt and (stem := _stem_run(slot, slots, by_slot)):
                 doubt = (
                     f"no answer found, but question {slots[stem.slot].label} has writing outside its parts"
@@ -202,6 +208,17 @@ def _doubt_of_blank(slot: Slot, absent: float, strays: Sequence[Piece], incomple
     if hidden or absent < _SURE_OF_BLANK:
         return "no answer found, but it may be in writing that was not matched to it"
     return ""
+
+
+def _has_second_paragraph(run: _Run, pieces: Sequence[Piece], pages: Sequence[PageReading]) -> bool:
+    """Plain writing after a line that stopped short may answer the next question, without its number."""
+    lines = [pieces[row] for row, words in zip(run.rows, run.words, strict=True) if _text(words)]
+    return any(
+        above.right < _SHORT_LINE * pages[above.page].width
+        and not above.text.endswith((":", ":-", "?"))
+        and below.text[0].isalpha()
+        for above, below in pairwise(lines)
+    )
 
 
 def _stem_run(slot: Slot, slots: Sequence[Slot], by_slot: dict[int, list[_Run]]) -> _Run | None:

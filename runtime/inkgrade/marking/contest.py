@@ -31,12 +31,16 @@ class Weights:
 WEIGHTS = Weights()
 # Nothing but the strokes tells one number from another.
 _OTHER_NUMBER = Weights(0.8, 0.0, 0.0, 0.0, 0.0, -1.0)
+# Past this shortfall a letter, in nats, writing is likelier another word altogether; and how fast that grows.
+_FAR, _STEEPNESS = 2.5, 2.5
+_BEYOND_DOUBT = 0.995
 
 
 class Expected:
-    """A word, or a few that may have been run together."""
+    """A word, or a few run together. `prior` is its chance of being any one written word."""
 
-    def __init__(self, words: tuple[str, ...], spelling: Spelling) -> None:
+    def __init__(self, words: tuple[str, ...], spelling: Spelling, prior: float = 0.5) -> None:
+        self.prior = prior
         self.words = words
         self.classes = tuple(spelling.classes("".join(words)) or ())
         self.is_number = any(word.isdecimal() for word in words)
@@ -56,9 +60,13 @@ class Expected:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`reversal` is the strongest rival, if it reverses the word's sense."""
+    """`far` is the probability that the writing is nothing like the word, not even a near miss.
+
+    `reversal` is the strongest rival, if it reverses the word's sense.
+    """
 
     probability: float
+    far: float = 0.0
     reversal: str = ""
 
 
@@ -74,14 +82,27 @@ class Writing:
         return read - other if other > -math.inf else math.inf
 
     def contest(self, expected: Expected) -> Outcome:
+        each_letter = self.shortfall(expected.classes) / len(expected.classes)
+        far = 1 / (1 + math.exp(min(_STEEPNESS * (_FAR - each_letter), 50)))
+        if far > _BEYOND_DOUBT:
+            return Outcome(0.0, far)
         rivals, features = self.rivals(expected)
         odds = features @ np.array(list(vars(WEIGHTS).values()))
         if expected.is_number:
             even = features @ np.array(list(vars(_OTHER_NUMBER).values()))
             odds = np.where([rival in expected.rivals for rival in rivals], even, odds)
-        against = np.exp(odds.clip(max=50))
+        # The student may also have had no thought of the word, and written any other of the language.
+        common = float(self._decoder.priors([expected.classes])[0])
+        unrelated = (
+            WEIGHTS.likelihood * features[:, 0]
+            + features[:, 1]
+            + common
+            - np.logaddexp(math.log(expected.prior), common)
+        )
+        against = np.exp(np.logaddexp(odds, unrelated).clip(max=50))
         reversal = expected.rivals.get(rivals[against.argmax()], "") if rivals else ""
-        return Outcome(1 / (1 + float(against.sum())), reversal)
+        probability = 1 / (1 + float(against.sum()))
+        return Outcome(probability, min(far, 1 - probability), reversal)
 
     def rivals(self, expected: Expected) -> tuple[list[Classes], np.ndarray]:
         """Everything else that this writing may be, each with the features that `Weights` names."""

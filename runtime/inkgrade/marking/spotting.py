@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,29 +13,26 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 from inkgrade.bundle import Bundle
-from inkgrade.marking.contest import Expected, Writing
+from inkgrade.marking.contest import Expected, Outcome, Writing
 from inkgrade.marking.key import Question
+from inkgrade.marking.key_words import PUNCTUATION, SHORT, STOPS, KeyWords, core
 from inkgrade.marking.results import Answer
 from inkgrade.marking.rivals import NEGATIONS, rivals_of
-from inkgrade.marking.text import bare, normalize, tokens
+from inkgrade.marking.text import normalize, tokens
 from inkgrade.marking.verdict import SURE_TO_AWARD, Verdict
 from inkgrade.reading.decoding import Decoder
 from inkgrade.reading.evidence import Frames, Spelling
 from inkgrade.reading.results import Word
 
-_STOPS = ".,;:?"
-_PUNCTUATION = _STOPS + "!()[]'\"-_•"
-_SPOTTABLE = re.compile(r"[a-z]+(?:['-][a-z]+)*|[ఀ-ౣ]+|\d{1,9}")
-# Misread spaces cut a word into this many pieces at most, or run this many together.
-_MOST_PIECES, _MOST_JOINED = 4, 3
-# A short answer has this many words at most, and each of them decides the mark.
-_SHORT = 3
-# A long answer's words meet only those of the key that share this percentage of their letters.
-_ALIKE = 55
+# Misread spaces cut a word into this many pieces at most.
+_MOST_PIECES = 4
+# A long answer's words meet only those of the key that share this percentage of their letters; more if the
+# spaces differ too.
+_ALIKE, _ALIKE_RESPACED = 55, 70
+# In a long answer, a word that was read this surely as the key's needs no contest.
+_PLAINLY_READ = 0.97
 # A word that holds this percentage of another may be a form of it.
 _CONTAINS = 70
-# Past this shortfall a letter, in nats, writing is likelier another word altogether; and how fast that grows.
-_FAR, _STEEPNESS = 2.5, 2.5
 _SURE_OF_WORD = 0.9
 _LEGIBLE = 0.3
 # Above this share of the marks, other words than the key's may be a synonym.
@@ -75,36 +72,13 @@ class _Spot:
     start: int
     end: int
     expected: Expected
-    probability: float
-    reversal: str
-    far: float  # the probability that the writing is nothing like the word
-
-
-class _KeyWords:
-    def __init__(self, question: Question, spelling: Spelling) -> None:
-        wordings = [*question.answers, *(each for point in question.points for each in point.wordings)]
-        texts = [bare(wording).split() for wording in wordings]
-        self.as_typed = {_core(word): word.rstrip(_STOPS) for text in texts for word in text}
-        self.longest = max(map(len, texts))
-        self.short = self.longest <= _SHORT
-        runs = dict.fromkeys(
-            tuple(map(_core, text[start : start + count]))
-            for text in texts
-            for count in range(1, _MOST_JOINED + 1)
-            for start in range(len(text) - count + 1)
-        )
-        spottable = (run for run in runs if all(map(_SPOTTABLE.fullmatch, run)))
-        candidates = (Expected(run, spelling) for run in spottable)
-        least = 1 if self.short else 3
-        self.expected = [each for each in candidates if len(each.classes) >= (1 if each.is_number else least)]
-        spelt = {each.words[0] for each in self.expected if len(each.words) == 1 and not each.is_number}
-        self.only_words = spelt == set(self.as_typed)
+    outcome: Outcome
 
 
 class Spotter:
     def __init__(self, models: str | Path | None = None) -> None:
         self._models = models
-        self._keys: dict[Question, _KeyWords] = {}
+        self._keys: dict[Question, KeyWords] = {}
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -113,7 +87,7 @@ class Spotter:
 
     @cached_property
     def spelling(self) -> Spelling:
-        return Spelling(self._decoder.rules.alphabet, _PUNCTUATION, fold_case=True)
+        return Spelling(self._decoder.rules.alphabet, PUNCTUATION, fold_case=True)
 
     @cached_property
     def _negations(self) -> list[tuple[int, ...]]:
@@ -127,19 +101,18 @@ class Spotter:
         ):
             return Spotted(answer)
         if question not in self._keys:
-            self._keys[question] = _KeyWords(question, self.spelling)
+            self._keys[question] = KeyWords(question, self.spelling, self._decoder)
         key = self._keys[question]
-        short = key.short and len(words) <= _SHORT * 2
-        spots = self._candidates(words, key, short)
+        short = key.short and len(words) <= SHORT * 2
+        spots = list(self._candidates(words, key, short))
         chosen = _without_overlaps(spots)
-        found = [spot for spot in chosen if spot.probability > 0.5]
+        found = [spot for spot in chosen if spot.outcome.probability > 0.5]
         taken = {at for spot in found for at in range(spot.start, spot.end)}
         others = [word for at, word in enumerate(words) if at not in taken]
 
-        weight = _SHORT / max(_SHORT, key.longest)
-        sure = math.prod(1 - _doubt(spot, words, weight) for spot in chosen)
+        sure = math.prod(1 - _doubt(spot, words, key.weight) for spot in chosen)
         sure *= math.prod(1 - self._negation(word) for word in others)
-        if any(_ending_follows(spot, words) for spot in found if spot.end not in taken):
+        if any(_ending_follows(spot, words, key) for spot in found if spot.end not in taken):
             sure /= 2
         respelt = _respell(words, found, key)
         letters = [len(word.text) for word in respelt]
@@ -147,22 +120,25 @@ class Spotter:
         text = " ".join(word.text for word in respelt)
         answer = replace(answer, text=text, confidence=confidence, words=tuple(respelt))
 
-        unspotted = [word for word in others if _core(word.text)]
+        unspotted = [word for word in others if core(word.text)]
         if len(unspotted) <= len(found) and _plain(text) in map(_plain, question.answers):
             return Spotted(
-                answer, sure * math.prod(word.confidence**weight for word in unspotted), whole=True
+                answer, sure * math.prod(word.confidence**key.weight for word in unspotted), whole=True
             )
         if not key.short:
             return Spotted(answer, sure)
         seen = {word for spot in found for word in spot.expected.words}
-        near = (s.expected for s in chosen if s.far < 0.5 and not seen.issuperset(s.expected.words))
+        near = (s.expected for s in chosen if s.outcome.far < 0.5 and not seen.issuperset(s.expected.words))
         near_miss = next((" ".join(each.words) for each in near if not each.is_number), "")
         absent = (
-            min((spot.far for spot in spots), default=0.0) if short and self._unlike(answer, key) else 0.0
+            min((spot.outcome.far for spot in spots), default=0.0)
+            if short and self._unlike(answer, key)
+            else 0.0
         )
         return Spotted(answer, sure, absent=absent, near_miss=near_miss)
 
-    def _candidates(self, words: Sequence[Word], key: _KeyWords, short: bool) -> list[_Spot]:
+    def _candidates(self, words: Sequence[Word], key: KeyWords, short: bool) -> Iterator[_Spot]:
+        """A short answer to a short key is tried in every way, since its zero rests on finding nothing."""
         spelt = [self._classes(word.text) for word in words]
         spans = [
             (start, end)
@@ -171,26 +147,30 @@ class Spotter:
             if spelt[start] and spelt[end - 1]
         ]
         read = [sum(spelt[start:end], ()) for start, end in spans]
-        alike = process.cdist(read, [each.classes for each in key.expected], scorer=fuzz.ratio)
-        if not short and alike.size:
-            alike[alike < _ALIKE] = -1
-        spots = []
-        for (start, end), classes, row in zip(spans, read, alike, strict=True):
-            run, writing = words[start:end], None
-            for index in np.flatnonzero(row >= 0).tolist():
+        wanted = [each.classes for each in key.expected]
+        alike = process.cdist(read, wanted, scorer=fuzz.ratio, dtype=np.uint8)
+        pairs = np.argwhere(alike >= (0 if short else _ALIKE)).tolist()
+        for span, group in itertools.groupby(pairs, lambda pair: pair[0]):
+            (start, end), writing = spans[span], None
+            run = words[start:end]
+            for _, index in group:
                 expected = key.expected[index]
-                if not _may_be(run, expected, short, abs(len(classes) - len(expected.classes))):
+                if not short and (len(run) > 1 or len(expected.words) > 1):
+                    even = abs(len(read[span]) - len(expected.classes)) <= 1
+                    if (
+                        not even
+                        or min(len(run), len(expected.words)) > 1
+                        or alike[span, index] < _ALIKE_RESPACED
+                    ):
+                        continue
+                if not _may_be(run, expected):
                     continue
-                writing = writing or self.writing(run)
-                shortfall = writing.shortfall(expected.classes)
-                far = 1 / (1 + math.exp(_STEEPNESS * (_FAR - shortfall / len(expected.classes))))
-                if far > 0.99 or (shortfall > 30 and not key.short):
-                    spots += [_Spot(start, end, expected, 0.0, "", far)] * short
-                    continue
-                outcome = writing.contest(expected)
-                far = min(far, 1 - outcome.probability)
-                spots.append(_Spot(start, end, expected, outcome.probability, outcome.reversal, far))
-        return spots
+                clear = read[span] == expected.classes and run[0].confidence >= _PLAINLY_READ
+                if clear and not key.short and not expected.is_number:
+                    yield _Spot(start, end, expected, Outcome(1.0))
+                else:
+                    writing = writing or self.writing(run)
+                    yield _Spot(start, end, expected, writing.contest(expected))
 
     def _negation(self, word: Word) -> float:
         """The probability that a word which was read as something else is a negation."""
@@ -200,7 +180,7 @@ class Spotter:
             return 0.0
         return 1 / (1 + math.exp(min(self.writing([word]).shortfall(best[0]), 50)))
 
-    def _unlike(self, answer: Answer, key: _KeyWords) -> bool:
+    def _unlike(self, answer: Answer, key: KeyWords) -> bool:
         """A scrawl, another language or a compound of the key's word may be right without matching it."""
         text = normalize(answer.text)
         telugu = 2 * sum("ఀ" <= letter <= "ౣ" for letter in text) > len(text)
@@ -218,41 +198,33 @@ class Spotter:
         return tuple(self.spelling.classes(text) or ())
 
 
-def _core(word: str) -> str:
-    return normalize(word).strip(_PUNCTUATION)
-
-
 def _plain(text: str) -> list[str]:
     """Specks and bullets are read as punctuation, which matters only among numbers and symbols."""
     found = tokens(text)
-    kept = [token for token in found if token not in _PUNCTUATION]
+    kept = [token for token in found if token not in PUNCTUATION]
     return kept if all(len(token) > 1 and not token[-1].isdigit() for token in kept) else found
 
 
-def _may_be(run: Sequence[Word], expected: Expected, short: bool, length_gap: int) -> bool:
+def _may_be(run: Sequence[Word], expected: Expected) -> bool:
     if expected.is_number:
         # Punctuation counts for nothing in the contest, but 1.5 and -15 are not 15.
-        return (
-            len(run) == len(expected.words) == 1
-            and run[0].text.rstrip(_STOPS).isalnum()
-            and run[0].text.isascii()
-        )
-    if len(run) > 1 and any(
-        _core(word.text) in NEGATIONS and _core(word.text) not in "".join(expected.words) for word in run
-    ):
-        return False
-    if len(run) == len(expected.words) == 1:
-        return True
-    return short or (length_gap <= 1 and 1 in (len(run), len(expected.words)))
+        text = run[0].text.rstrip(STOPS)
+        return len(run) == len(expected.words) == 1 and text.isalnum() and text.isascii()
+    # However faintly it was read, a negation is never swallowed by the word beside it.
+    negations = (core(word.text) for word in run if core(word.text) in NEGATIONS)
+    return len(run) == 1 or all(negation in "".join(expected.words) for negation in negations)
 
 
 def _without_overlaps(spots: list[_Spot]) -> list[_Spot]:
     """The likeliest first; among sure ones, that which explains the most writing."""
+
+    def rank(spot: _Spot) -> tuple[float, ...]:
+        probability = spot.outcome.probability
+        return -min(probability, _SURE_OF_WORD), spot.start - spot.end, -probability, spot.outcome.far
+
     chosen = []
     taken: set[int] = set()
-    for spot in sorted(
-        spots, key=lambda s: (-min(s.probability, _SURE_OF_WORD), s.start - s.end, -s.probability, s.far)
-    ):
+    for spot in sorted(spots, key=rank):
         if taken.isdisjoint(range(spot.start, spot.end)):
             taken.update(range(spot.start, spot.end))
             chosen.append(spot)
@@ -261,26 +233,29 @@ def _without_overlaps(spots: list[_Spot]) -> list[_Spot]:
 
 def _doubt(spot: _Spot, words: Sequence[Word], weight: float) -> float:
     """One word of many matters less, unless its rival says the opposite."""
-    misread = spot.reversal != _core(" ".join(word.text for word in words[spot.start : spot.end]))
-    if spot.reversal and spot.probability < 0.5 and spot.far < 0.5 and misread:
+    outcome, read = spot.outcome, core(" ".join(word.text for word in words[spot.start : spot.end]))
+    if outcome.probability > 0.5 or read == " ".join(spot.expected.words):
+        return (1 - outcome.probability) * (1.0 if outcome.reversal else weight)
+    if outcome.reversal not in ("", read) and outcome.far < 0.5:
         return 0.5  # The scorer may take the garbled opposite for the word itself.
-    return min(spot.probability, 1 - spot.probability) * (1.0 if spot.reversal else weight)
+    return outcome.probability * (1.0 if outcome.reversal else weight)
 
 
-def _ending_follows(spot: _Spot, words: Sequence[Word]) -> bool:
-    """Telugu is written with gaps inside words, so the next piece may be this word's negating suffix."""
+def _ending_follows(spot: _Spot, words: Sequence[Word], key: KeyWords) -> bool:
+    """Telugu is written with gaps inside words, so the next piece may be this word's suffix."""
     last = spot.expected.words[-1]
     if spot.end == len(words) or last.isascii():
         return False
-    piece = _core(words[spot.end].text)
-    return piece not in NEGATIONS and rivals_of(last).get(last + piece, False)
+    piece = core(words[spot.end].text)
+    reverses = rivals_of(last).get(last + piece)
+    return piece not in NEGATIONS and reverses is not None and (reverses or key.short)
 
 
-def _respell(words: Sequence[Word], found: list[_Spot], key: _KeyWords) -> list[Word]:
+def _respell(words: Sequence[Word], found: list[_Spot], key: KeyWords) -> list[Word]:
     respelt = list(words)
     for spot in sorted(found, key=lambda spot: -spot.start):
         first, last = words[spot.start], words[spot.end - 1]
         text = " ".join(key.as_typed[word] for word in spot.expected.words)
-        text += last.text[len(last.text.rstrip(_STOPS)) :]
+        text += last.text[len(last.text.rstrip(STOPS)) :]
         respelt[spot.start : spot.end] = [Word(text, 1.0, first.left, last.right)]
     return respelt

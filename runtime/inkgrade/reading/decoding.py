@@ -16,6 +16,7 @@ from inkgrade.reading.rules import RecognizerRules
 from inkgrade.reading.script import STRUCK, allowed_pairs
 
 _BEAM = 8
+_EVEN_TOKEN = -3.0  # about what a letter of prose costs without its context, in nats
 
 
 class Symbol(NamedTuple):
@@ -69,9 +70,9 @@ class Decoder:
         return _native.best_texts(log_probs, *self._search)
 
     def priors(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
-        """The language model's log probability of each text, or zeros if the bundle has none."""
+        """The language model's log probability of each text, or an even one if the bundle has none."""
         if self._language_model is None:
-            return np.zeros(len(texts))
+            return _EVEN_TOKEN * np.array([len(text) + 1 for text in texts])
         return self._language_model.log_probabilities(texts, self._space)
 
     def confidence(self, symbols: Sequence[Symbol]) -> float:

@@ -69,7 +69,7 @@ class Spelling:
         self._by_shape = any(len(token) > 1 for token in alphabet)
 
     def classes(self, text: str) -> list[int] | None:
-        tokens = to_tokens(text) if self._by_shape else list(text)
+        tokens = to_tokens(text) if self._by_shape and not text.isascii() else list(text)
         if not all(token in self._classes for token in tokens):
             return None
         return [index for token in tokens if (index := self._classes[token]) != self.blank]

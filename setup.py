@@ -14,7 +14,8 @@ setup(
             sorted(path.as_posix() for path in Path("cpp_ext").glob("*.cpp")),
             depends=sorted(path.as_posix() for path in Path("cpp_ext").glob("*.h")),
             cxx_std=17,
-            extra_compile_args=["-O3"],
+            # Python asks for wrapping integers, which keeps many loops from vectorising.
+            extra_compile_args=["-O3", "-fno-wrapv"],
         )
     ],
 )

@@ -57,23 +57,40 @@ py::array_t<std::uint8_t> to_array(const Image& image) {
     return to_array<std::uint8_t>(image.pixels, {image.height, image.width});
 }
 
-template <std::vector<Strip> (*Segment)(ImageView, StripRules)>
-py::list segment(const Bytes& grey, int height, bool tight) {
-    const ImageView view = view_of(grey);
+StripRules rules_for(int height, bool tight) {
     require(height >= 8 && height <= 512, "height must be from 8 to 512");
+    return {height, tight};
+}
+
+py::list to_list(const std::vector<Strip>& strips) {
     py::list lines;
-    for (const Strip& strip : without_gil([&] { return Segment(view, {height, tight}); }))
+    for (const Strip& strip : strips)
         lines.append(py::make_tuple(to_array(strip.ink), to_array<float>(strip.columns, {count(strip.columns)}),
                                     to_array<int>(strip.words, {count(strip.words), 4}),
                                     to_array<int>(strip.polygon, {count(strip.polygon), 2})));
     return lines;
 }
 
+py::tuple page_strips(const Bytes& grey, int height, bool tight) {
+    const ImageView view = view_of(grey);
+    const StripRules rules = rules_for(height, tight);
+    const PageLines page = without_gil([&] { return segment_page(view, rules); });
+    return py::make_tuple(to_list(page.strips), page.skew);
+}
+
+py::list line_strips(const Bytes& grey, int height, bool tight) {
+    const ImageView view = view_of(grey);
+    const StripRules rules = rules_for(height, tight);
+    return to_list(without_gil([&] { return segment_line(view, rules); }));
+}
+
 py::array_t<std::uint8_t> ink_contrast(const Bytes& grey, int window, int offset) {
     const ImageView view = view_of(grey);
-    require(window >= 1 && window <= 255 && window % 2 == 1, "window must be odd and at most 255");
+    require(window >= 1 && window <= 255, "window must be from 1 to 255");
     require(offset >= 0 && offset <= 255, "offset must be from 0 to 255");
-    return to_array(without_gil([&] { return threshold_ink(view, window, offset); }).contrast);
+    Ink ink;
+    without_gil([&] { threshold_ink(view, {window, offset, false}, ink); });
+    return to_array(ink.contrast);
 }
 
 py::array_t<int> contour_boxes(const Bytes& ink) {
@@ -86,8 +103,8 @@ py::array_t<int> contour_boxes(const Bytes& ink) {
 
 void bind_segmentation(py::module_& module) {
     using namespace py::literals;
-    module.def("segment_page", segment<segment_page>, "grey"_a, "height"_a, "tight"_a = false);
-    module.def("segment_line", segment<segment_line>, "grey"_a, "height"_a, "tight"_a = false);
+    module.def("segment_page", page_strips, "grey"_a, "height"_a, "tight"_a = false);
+    module.def("segment_line", line_strips, "grey"_a, "height"_a, "tight"_a = false);
     module.def("ink_contrast", ink_contrast, "grey"_a, "window"_a, "offset"_a);
     module.def("contour_boxes", contour_boxes, "ink"_a);
 }

@@ -7,7 +7,21 @@
 #include <cstdint>
 #include <vector>
 
+// Compiles a function of plain loops a second time for AVX2, and picks one at load. On ARM the
+// compiler's default is NEON already. No fused multiply-add, so every x86 gives the same pixels.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define INKGRADE_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define INKGRADE_VECTORISED
+#endif
+
 namespace inkgrade {
+
+// std::floor is a library call on plain x86-64.
+inline int floor_of(float value) {
+    const int whole = static_cast<int>(value);
+    return whole - (value < whole);
+}
 
 // Borrowed pixels, row after row with no padding.
 struct ImageView {
@@ -27,6 +41,12 @@ struct Image {
     Image(int width, int height)
         : width(width), height(height), pixels(static_cast<std::size_t>(width) * height) {}
 
+    // Keeps the memory, and leaves the pixels to be overwritten.
+    void reshape(int new_width, int new_height) {
+        width = new_width, height = new_height;
+        pixels.resize(static_cast<std::size_t>(width) * height);
+    }
+
     std::uint8_t* row(int y) { return pixels.data() + static_cast<std::size_t>(y) * width; }
     const std::uint8_t* row(int y) const { return view().row(y); }
     ImageView view() const { return {pixels.data(), width, height}; }
@@ -41,6 +61,7 @@ struct Box {
 
     int width() const { return right - left; }
     int height() const { return bottom - top; }
+    float middle() const { return 0.5f * (left + right); }
     void include(const Box& other) {
         left = std::min(left, other.left);
         top = std::min(top, other.top);

@@ -1,7 +1,6 @@
 #include "ridges.h"
 
 #include <cmath>
-#include <map>
 
 namespace inkgrade {
 namespace {
@@ -10,6 +9,55 @@ namespace {
 constexpr float kCellWidth = 0.5f, kCellHeight = 0.2f;
 constexpr float kSmearAlong = 1.8f, kSmearAcross = 0.42f;
 constexpr float kCoreReach = 0.35f;
+constexpr float kTallestLetter = 2.2f;
+constexpr std::size_t kSlopeSamples = 3000;
+
+// A circle or a box round a number or a letter, from the ends of its rows.
+bool is_enclosure(const Contour& contour, float letter) {
+    const Box& box = contour.box;
+    const float width = box.width(), height = box.height();
+    if (height > 5 * letter || width > 1.6f * height || height > 1.6f * width) return false;
+    std::vector<Box> rows(box.height());
+    for (const Run& run : contour.runs) rows[run.y - box.top].include(run.box());
+    int full = 0;
+    for (int y = 0; y < box.height(); ++y) {
+        const float from_middle = 2 * (y + 0.5f) / height - 1;
+        full += rows[y].right > 0 && rows[y].width() > 0.75f * width * std::sqrt(1 - from_middle * from_middle);
+    }
+    return full > 0.9f * height;
+}
+
+// A letter's ink counts as nearer to its middle than it is. Otherwise the foot of one capital and the
+// head of the one below would raise a ridge between their rows.
+struct Squeeze {
+    float centre, share;
+
+    Squeeze(const Contour& contour, float letter) : centre(contour.centre_y()), share(1) {
+        const float height = contour.box.height() / letter;
+        if (height >= kTallestLetter) share = is_enclosure(contour, letter) ? 0.25f : 1;
+        else if (height > 0.7f && contour.box.width() < 2 * contour.box.height()) share = 0.5f;
+    }
+    float operator()(int y) const { return centre + share * (y - centre); }
+};
+
+INKGRADE_VECTORISED std::vector<float> smear(const std::vector<float>& values, float sigma, std::size_t stride) {
+    const int radius = static_cast<int>(2.5f * sigma);
+    std::vector<float> weights, result(values.size());
+    for (int offset = -radius; offset <= radius; ++offset) weights.push_back(std::exp(-0.5f * offset * offset / (sigma * sigma)));
+    const auto size = static_cast<std::ptrdiff_t>(values.size());
+    const float* __restrict from = values.data();
+    float* __restrict to = result.data();
+    constexpr std::ptrdiff_t kBlock = 1024;  // stays in the nearest cache through all the taps
+    for (std::ptrdiff_t block = 0; block < size; block += kBlock) {
+        for (int offset = -radius; offset <= radius; ++offset) {
+            const float weight = weights[offset + radius];
+            const std::ptrdiff_t shift = offset * static_cast<std::ptrdiff_t>(stride);
+            const std::ptrdiff_t end = std::min({block + kBlock, size, size - shift});
+            for (std::ptrdiff_t at = std::max(block, -shift); at < end; ++at) to[at] += weight * from[at + shift];
+        }
+    }
+    return result;
+}
 
 // A coarse grid over the page, sheared so that the lines lie level.
 class RidgeMap {
@@ -20,39 +68,33 @@ public:
     };
 
     RidgeMap(const Writing& writing, float slope)
-        : slope_(slope), cell_width_(kCellWidth * writing.letter), cell_height_(kCellHeight * writing.letter) {
+        : slope_(slope), per_column_(1 / (kCellWidth * writing.letter)), per_row_(1 / (kCellHeight * writing.letter)) {
         for (const Contour& contour : writing.contours) page_.include(contour.box);
-        margin_ = std::abs(slope) * page_.width() + 2 * cell_height_;
-        columns_ = static_cast<int>(page_.width() / cell_width_) + 1;
-        rows_ = static_cast<int>((page_.height() + 2 * margin_) / cell_height_) + 1;
+        margin_ = std::abs(slope) * page_.width() + 2 / per_row_;
+        columns_ = static_cast<int>(page_.width() * per_column_) + 1;
+        rows_ = static_cast<int>((page_.height() + 2 * margin_) * per_row_) + 1;
         std::vector<float> density(static_cast<std::size_t>(columns_) * rows_);
-        for (const Contour& contour : writing.contours)
+        for (const Contour& contour : writing.contours) {
+            const Squeeze squeeze(contour, writing.letter);
             for (const Run& run : contour.runs)
-                for (int x = run.left; x < run.right; ++x) density[index(x, run.y)] += 1;
+                for (int x = run.left; x < run.right; x += kPiece) {
+                    const int length = std::min(kPiece, run.right - x);
+                    density[index(x + 0.5f * (length - 1), squeeze(run.y))] += length;
+                }
+        }
         trace(smear(smear(density, kSmearAcross / kCellHeight, 1), kSmearAlong / kCellWidth, rows_));
     }
 
-    const Cell& at(const Run& run) const { return cells_[index(run.middle(), run.y)]; }
+    const Cell& at(float x, float y) const { return cells_[index(x, y)]; }
     int ridges() const { return ridges_; }
 
 private:
+    static constexpr int kPiece = 8;
+
     std::size_t index(float x, float y) const {
         x -= page_.left;
-        const auto row = static_cast<std::size_t>((y - page_.top - slope_ * x + margin_) / cell_height_);
-        return static_cast<std::size_t>(x / cell_width_) * rows_ + row;
-    }
-
-    static std::vector<float> smear(const std::vector<float>& values, float sigma, std::ptrdiff_t stride) {
-        std::vector<float> result(values.size());
-        const auto size = static_cast<std::ptrdiff_t>(values.size());
-        const int radius = static_cast<int>(2.5f * sigma);
-        for (int offset = -radius; offset <= radius; ++offset) {
-            const float weight = std::exp(-0.5f * offset * offset / (sigma * sigma));
-            const std::ptrdiff_t shift = offset * stride, end = std::min(size, size - shift);
-            for (std::ptrdiff_t at = std::max<std::ptrdiff_t>(0, -shift); at < end; ++at)
-                result[at] += weight * values[at + shift];
-        }
-        return result;
+        const int row = static_cast<int>((y - page_.top - slope_ * x + margin_) * per_row_);
+        return static_cast<std::size_t>(static_cast<int>(x * per_column_)) * rows_ + row;
     }
 
     // Each crest takes the slopes down to the valleys on both sides, and continues the crest beside it.
@@ -79,7 +121,7 @@ private:
         }
     }
 
-    float slope_, cell_width_, cell_height_, margin_;
+    float slope_, per_column_, per_row_, margin_;
     Box page_;
     int columns_, rows_, ridges_ = 0;
     std::vector<Cell> cells_;
@@ -93,16 +135,25 @@ float estimate_slope(const Writing& writing) {
     const float bin = writing.letter / 3, margin = 0.25f * page.width() + bin;
     std::vector<float> rows(static_cast<std::size_t>((page.height() + 2 * margin) / bin) + 2);
     float best_slope = 0, best_sharpness = 0;
+    std::size_t runs = 0, seen = 0;
+    for (const Contour& contour : writing.contours) runs += contour.runs.size();
+    const std::size_t skip = std::max<std::size_t>(3, runs / kSlopeSamples);
+    struct Sample {
+        float x, y, ink;  // in bins
+    };
+    std::vector<Sample> samples;
+    for (const Contour& contour : writing.contours) {
+        for (; seen < contour.runs.size(); seen += skip) {
+            const Run& run = contour.runs[seen];
+            samples.push_back({(run.middle() - page.left) / bin, (run.y - page.top + margin) / bin,
+                               std::min<float>(run.length(), writing.letter)});
+        }
+        seen -= contour.runs.size();
+    }
     for (int step = -21; step <= 21; ++step) {
         const float slope = 0.01f * step;
         std::fill(rows.begin(), rows.end(), 0.0f);
-        for (const Contour& contour : writing.contours) {
-            for (std::size_t at = 0; at < contour.runs.size(); at += 3) {
-                const Run& run = contour.runs[at];
-                const float y = run.y - page.top - slope * (run.middle() - page.left) + margin;
-                rows[static_cast<std::size_t>(y / bin)] += run.length();
-            }
-        }
+        for (const Sample& sample : samples) rows[static_cast<int>(sample.y - slope * sample.x)] += sample.ink;
         float sharpness = 0;
         for (float ink : rows) sharpness += ink * ink;
         // A column of single letters lines up at many slopes; level is the likeliest.
@@ -114,33 +165,43 @@ float estimate_slope(const Writing& writing) {
 
 std::vector<std::vector<Contour>> group_by_ridge(Writing writing, float slope) {
     struct Share {
-        int area = 0;
-        int core = 0;
+        int ridge, area = 0, core = 0;
+        Contour piece = {};
     };
     const RidgeMap map(writing, slope);
     std::vector<std::vector<Contour>> groups(map.ridges());
+    std::vector<Share> shares;
+    const auto share_of = [&](int ridge) -> Share& {
+        for (auto share = shares.rbegin(); share != shares.rend(); ++share)
+            if (share->ridge == ridge) return *share;
+        return shares.emplace_back(Share{ridge});
+    };
     for (Contour& contour : writing.contours) {
-        std::map<int, Share> shares;
+        const Squeeze squeeze(contour, writing.letter);
+        shares.clear();
         for (const Run& run : contour.runs) {
-            const auto& cell = map.at(run);
-            shares[cell.ridge].area += run.length();
-            shares[cell.ridge].core += cell.core * run.length();
+            const auto& cell = map.at(run.middle(), squeeze(run.y));
+            Share& share = share_of(cell.ridge);
+            share.area += run.length();
+            share.core += cell.core * run.length();
         }
-        const int main = std::max_element(shares.begin(), shares.end(), [](const auto& one, const auto& other) {
-                             return one.second.area + 2 * one.second.core < other.second.area + 2 * other.second.core;
-                         })->first;
-        if (shares.size() == 1 || contour.box.height() < 2.2f * writing.letter) {
+        const int main = std::max_element(shares.begin(), shares.end(), [](const Share& one, const Share& other) {
+                             return one.area + 2 * one.core < other.area + 2 * other.core;
+                         })->ridge;
+        if (shares.size() == 1 || squeeze.share < 1 || contour.box.height() < kTallestLetter * writing.letter) {
             groups[main].push_back(std::move(contour));
             continue;
         }
         // A tail that dips into the next line leaves less ink on its crest than one letter would.
         const float one_letter = 1.5f * writing.letter * writing.pen;
-        std::map<int, Contour> pieces;
         for (const Run& run : contour.runs) {
-            const int ridge = map.at(run).ridge;
-            pieces[shares[ridge].core > one_letter ? ridge : main].add(run);
+            Share& share = share_of(map.at(run.middle(), run.y).ridge);
+            (share.core > one_letter ? share : share_of(main)).piece.add(run);
         }
-        for (auto& [ridge, piece] : pieces) groups[ridge].push_back(std::move(piece));
+        for (Share& share : shares) {
+            share.piece.peak = contour.peak;
+            if (share.piece.area) groups[share.ridge].push_back(std::move(share.piece));
+        }
     }
     return groups;
 }

@@ -5,22 +5,25 @@
 namespace inkgrade {
 namespace {
 
-constexpr int kSeedSpacing = 24;
+constexpr int kSeedSpacing = 40;
 constexpr float kSteepestSlope = 0.25f;
 
 // The page with its axes named for the rule, so that one tracer serves both directions.
 struct Plane {
-    Ink& ink;
+    std::uint8_t *contrast, *darkness;
     bool upright;
+    int length, breadth;
+    std::size_t along_stride, across_stride;
 
-    int length() const { return upright ? ink.contrast.height : ink.contrast.width; }
-    int breadth() const { return upright ? ink.contrast.width : ink.contrast.height; }
-    std::size_t index(int along, int across) const {
-        const std::size_t width = ink.contrast.width;
-        return upright ? along * width + across : across * width + along;
-    }
+    Plane(Ink& ink, bool upright)
+        : contrast(ink.contrast.row(0)), darkness(ink.darkness.row(0)), upright(upright),
+          length(upright ? ink.contrast.height : ink.contrast.width),
+          breadth(upright ? ink.contrast.width : ink.contrast.height),
+          along_stride(upright ? breadth : 1), across_stride(upright ? 1 : length) {}
+
+    std::size_t index(int along, int across) const { return along * along_stride + across * across_stride; }
     int at(int along, int across) const {
-        return across >= 0 && across < breadth() ? ink.contrast.pixels[index(along, across)] : 0;
+        return static_cast<unsigned>(across) < static_cast<unsigned>(breadth) ? contrast[index(along, across)] : 0;
     }
 };
 
@@ -46,9 +49,9 @@ void follow(const Plane& plane, Section seed, int step, int thickest, float& slo
             std::vector<Section>& bare) {
     float position = seed.middle(), thickness = static_cast<float>(seed.thickness());
     int breaks = 0, unseen = 0;
-    for (int along = seed.along + step; along >= 0 && along < plane.length(); along += step) {
+    for (int along = seed.along + step; along >= 0 && along < plane.length; along += step) {
         position += slope * step;
-        const int nearest = static_cast<int>(std::lround(position)), seen = static_cast<int>(bare.size());
+        const int nearest = floor_of(position + 0.5f), seen = static_cast<int>(bare.size());
         int across = nearest;
         if (!plane.at(along, across)) across = plane.at(along, nearest - 1) ? nearest - 1 : nearest + 1;
         if (plane.at(along, across)) {
@@ -105,10 +108,10 @@ void erase(const Plane& plane, const std::vector<Section>& bare) {
     for (const Section& section : bare) {
         // A pen stroke that runs along a faint rule is no thicker than the rule, but it is darker.
         if (!plane.upright && weight_of(plane, section) > 1.5f * *usual + 30) continue;
-        const int last = std::min(section.last + 1, plane.breadth() - 1);
+        const int last = std::min(section.last + 1, plane.breadth - 1);
         for (int across = std::max(section.first - 1, 0); across <= last; ++across) {
             const std::size_t index = plane.index(section.along, across);
-            plane.ink.contrast.pixels[index] = plane.ink.darkness.pixels[index] = 0;
+            plane.contrast[index] = plane.darkness[index] = 0;
         }
     }
 }
@@ -117,11 +120,11 @@ std::vector<Rule> erase_rules(const Plane& plane, int shortest, int thickest) {
     std::vector<Rule> rules;
     std::vector<Section> bare;
     // Seeds that an earlier trace went through would only repeat it.
-    Image traced(plane.breadth(), plane.length() / kSeedSpacing + 1);
-    for (int along = 0; along < plane.length(); along += kSeedSpacing) {
-        for (int across = 0; across < plane.breadth(); ++across) {
+    Image traced(plane.breadth, plane.length / kSeedSpacing + 1);
+    for (int along = 0; along < plane.length; along += kSeedSpacing) {
+        for (int across = 0; across < plane.breadth; ++across) {
             if (!plane.at(along, across)) continue;
-            const Section seed = section_at(plane, along, across, plane.breadth());
+            const Section seed = section_at(plane, along, across, plane.breadth);
             across = seed.last;
             if (seed.thickness() > thickest || traced.row(along / kSeedSpacing)[seed.first]) continue;
 
@@ -146,7 +149,9 @@ std::vector<Rule> erase_rules(const Plane& plane, int shortest, int thickest) {
 
 }  // namespace
 
-void erase_level_rules(Ink& ink, int shortest, int thickest) { erase_rules({ink, false}, shortest, thickest); }
+std::vector<Rule> erase_level_rules(Ink& ink, int shortest, int thickest) {
+    return erase_rules({ink, false}, shortest, thickest);
+}
 
 std::vector<Rule> erase_upright_rules(Ink& ink, int shortest, int thickest) {
     return erase_rules({ink, true}, shortest, thickest);

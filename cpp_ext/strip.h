@@ -25,14 +25,22 @@ struct Strip {
 class Midline {
 public:
     Midline(const TextLine& line, float letter, float slope);
-    float at(float x) const;
+    float at(float x) const {
+        const int last = static_cast<int>(knots_.size()) - 1;
+        const float position = std::clamp((x - box_.left) * per_spacing_, 0.0f, static_cast<float>(last));
+        const int knot = std::min(static_cast<int>(position), last - 1);
+        return knots_[knot] + (position - knot) * (knots_[knot + 1] - knots_[knot]);
+    }
     // The ink's mean distance from the curve.
     float spread() const { return spread_; }
+    // How far the ink reaches from it, upwards (negative) and downwards.
+    float highest() const { return highest_; }
+    float lowest() const { return lowest_; }
     const Box& box() const { return box_; }
 
 private:
     Box box_;
-    float spacing_, spread_;
+    float per_spacing_, spread_, highest_ = 0, lowest_ = 0;
     std::vector<float> knots_;
 };
 

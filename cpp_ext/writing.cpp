@@ -1,7 +1,9 @@
 #include "writing.h"
 
+#include <array>
 #include <cmath>
-#include <utility>
+
+#include "quantile.h"
 
 namespace inkgrade {
 namespace {
@@ -9,17 +11,7 @@ namespace {
 // Contrasts, of 255. Show-through stays under the first; light pencil beside a black pen reaches the second.
 constexpr int kFaintestWriting = 26;
 constexpr int kCertainWriting = 42;
-
-using Weighted = std::vector<std::pair<float, float>>;
-
-float quantile(Weighted values, float share) {
-    std::sort(values.begin(), values.end());
-    float remaining = 0;
-    for (const auto& value : values) remaining += share * value.second;
-    for (const auto& [value, weight] : values)
-        if ((remaining -= weight) <= 0) return value;
-    return values.empty() ? 0 : values.back().first;
-}
+constexpr std::size_t kFewMarks = 12;
 
 // Unlike the box's height, this barely grows when one tall letter joins a word.
 float body_height(const Contour& contour) {
@@ -35,33 +27,47 @@ float body_height(const Contour& contour) {
 
 int pen_contrast(ImageView contrast) {
     Weighted peaks;
-    for (const Contour& contour : find_contours(contrast, kFaintestWriting))
-        peaks.emplace_back(contour.peak, std::min(contour.area, 400));
+    for (const Patch& patch : measure_patches(contrast, kFaintestWriting))
+        peaks.emplace_back(patch.peak, std::min(patch.area, 400));
     return static_cast<int>(quantile(std::move(peaks), 0.6f));
+}
+
+// On the back of a written page the darkest few marks of the show-through are as dark as faint pencil.
+bool only_shows_through(ImageView contrast, int level) {
+    if (level == 0 || level >= kCertainWriting) return false;
+    int marks = 0, dark = 0;
+    for (const Patch& patch : measure_patches(contrast, kFaintestWriting / 2))
+        if (patch.area >= 20) ++marks, dark += patch.peak > kFaintestWriting;
+    return 4 * dark < marks;
 }
 
 }  // namespace
 
-Writing find_writing(ImageView contrast, float smallest_letter) {
+Writing find_writing(ImageView contrast, float smallest_letter, float smallest_lone_letter) {
     const int level = pen_contrast(contrast);
-    const int faintest = std::clamp(level * 35 / 100, kFaintestWriting, kCertainWriting);
+    const int faintest = only_shows_through(contrast, level) ? kCertainWriting
+                                                             : std::clamp(level * 35 / 100, kFaintestWriting, kCertainWriting);
     Writing writing;
+    writing.strong = std::clamp(level / 2, kCertainWriting, 2 * kCertainWriting);
     auto& contours = writing.contours;
-    contours = find_contours(contrast, std::min(level / 7, 20));
-    erase_if(contours, [&](const Contour& contour) { return contour.peak <= faintest || contour.area < 4; });
+    contours = find_contours(contrast, std::min(level / 7, 20), faintest);
+    erase_if(contours, [&](const Contour& contour) { return contour.area < 4; });
 
-    Weighted heights, pens;
+    Weighted heights;
+    std::array<int, 64> run_lengths{};
     for (const Contour& contour : contours) {
         const float height = body_height(contour);
         const int width = contour.box.width();
         if (height < 0.6f * smallest_letter || height > 8 * width) continue;
         const float weight = std::sqrt(static_cast<float>(contour.area));
         heights.emplace_back(height, weight);
-        for (const Run& run : contour.runs) pens.emplace_back(run.length(), 1.0f);
+        for (const Run& run : contour.runs) ++run_lengths[std::min(run.length(), 63)];
     }
-    writing.letter = std::max(smallest_letter, quantile(std::move(heights), 0.5f));
-    if (!pens.empty()) std::nth_element(pens.begin(), pens.begin() + pens.size() / 3, pens.end());
-    writing.pen = pens.empty() ? 1 : pens[pens.size() / 3].first;
+    const bool lone = heights.size() < kFewMarks;
+    writing.letter = std::max(lone ? smallest_lone_letter : smallest_letter, quantile(std::move(heights), 0.5f));
+    Weighted pens;
+    for (int length = 1; length < 64; ++length) pens.emplace_back(length, run_lengths[length]);
+    writing.pen = quantile(std::move(pens), 1 / 3.0f);
 
     const float letter = writing.letter, pen = writing.pen;
     erase_if(contours, [&](const Contour& contour) {

@@ -5,7 +5,9 @@ import numpy as np
 # Ink, the page's x for each column, word boxes and the line's polygon.
 _Strip = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
-def segment_page(grey: np.ndarray, height: int, tight: bool = False) -> list[_Strip]: ...
+def segment_page(grey: np.ndarray, height: int, tight: bool = False) -> tuple[list[_Strip], float]:
+    """The lines, and how far the paper's rows fall for each pixel to the right."""
+
 def segment_line(grey: np.ndarray, height: int, tight: bool = False) -> list[_Strip]: ...
 def ink_contrast(grey: np.ndarray, window: int, offset: int) -> np.ndarray: ...
 def contour_boxes(ink: np.ndarray) -> np.ndarray:

@@ -16,13 +16,14 @@ from inkgrade.bundle import Bundle
 from inkgrade.errors import ScanError
 from inkgrade.pages import Page, read_pages
 from inkgrade.reading.decoding import Symbol, split_words
+from inkgrade.reading.orientation import View, read_line, read_upright
 from inkgrade.reading.recognizer import Recognizer
-from inkgrade.reading.results import Evidence, Line, PageReading, Word
+from inkgrade.reading.results import Evidence, Line, PageReading, Word, to_polygon
 from inkgrade.reading.script import STRUCK, to_text
-from inkgrade.reading.strips import Strip, find_strips
+from inkgrade.reading.strips import Strip
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
-_READING_VERSION = 2
+_READING_VERSION = 3
 _MOST_THREADS = 8
 
 
@@ -86,16 +87,15 @@ class Reader:
                 yield oldest.result() if isinstance(oldest, Future) else oldest
 
     def _read_page(self, page: Page) -> PageReading | ScanError:
-        rules = self._recognizer.rules
         try:
-            strips = find_strips(page.grey, rules.height, tight=rules.fit == "tight", one_line=self._one_line)
+            view, readings = (read_line if self._one_line else read_upright)(page, self._recognizer)
         except ValueError as error:
             return ScanError(f"{page.source}: page {page.number} does not look like writing: {error}")
-        readings = self._recognizer.recognize([strip.ink for strip in strips])
-        lines = [self._line(page, strip, symbols) for strip, symbols in zip(strips, readings, strict=True)]
-        return PageReading(page.source, page.number, page.width, page.height, tuple(filter(None, lines)))
+        lines = [self._line(view, *read) for read in zip(view.strips, readings, strict=True)]
+        found = tuple(filter(None, lines))
+        return PageReading(page.source, page.number, page.width, page.height, found, view.degrees)
 
-    def _line(self, page: Page, strip: Strip, symbols: list[Symbol]) -> Line | None:
+    def _line(self, view: View, strip: Strip, symbols: list[Symbol]) -> Line | None:
         runs = list(split_words(symbols))
         if not runs:
             return None
@@ -103,7 +103,7 @@ class Reader:
         reach = strip.ink.shape[0] / 6  # about half a letter
         edges = [column for run in runs for column in (run[0].position - reach, run[-1].position + reach)]
         xs = np.interp(edges, np.arange(len(strip.columns)), strip.columns)
-        points = page.to_input(np.column_stack([xs, np.full(len(xs), strip.polygon[:, 1].mean())]))
+        points = view.to_upright(np.column_stack([xs, np.full(len(xs), strip.polygon[:, 1].mean())]))
         words = []
         for run, (left, right) in zip(runs, points[:, 0].reshape(-1, 2).tolist(), strict=True):
             struck = run[0].token == STRUCK
@@ -114,7 +114,7 @@ class Reader:
         return Line(
             " ".join(word.text for word in words if word.text),
             confidence([symbol for run in runs for symbol in run]),
-            tuple((round(x), round(y)) for x, y in page.to_input(strip.polygon.astype(float)).tolist()),
+            to_polygon(view.to_input(strip.polygon)),
             tuple(words),
         )
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from inkgrade.reading.turning import turn_points, upright_size
 
 Point = tuple[int, int]
 
@@ -17,7 +21,10 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Word:
-    """A run of characters between spaces. A struck-out word has no text."""
+    """A run of characters between spaces. A struck-out word has no text.
+
+    `left` and `right` are measured on the page turned upright, since only there do they mean anything.
+    """
 
     text: str
     confidence: float
@@ -39,14 +46,39 @@ class Line:
 
 @dataclass(frozen=True)
 class PageReading:
-    """The lines of one page in reading order. Pages count from 1."""
+    """The lines of one page in reading order. Pages count from 1.
+
+    `turn` is the degrees by which the page was turned anticlockwise to be read.
+    """
 
     source: str
     page: int
     width: int
     height: int
     lines: tuple[Line, ...]
+    turn: float = 0.0
 
     @property
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines if line.text)
+
+    def upright(self) -> PageReading:
+        """As though the page had been scanned straight, for working out what stands where."""
+        if not self.turn:
+            return self
+        size = self.width, self.height
+        width, height = upright_size(size, self.turn)
+        lines = tuple(
+            replace(line, polygon=to_polygon(turn_points(line.polygon, self.turn, size, (width, height))))
+            for line in self.lines
+        )
+        return replace(self, width=width, height=height, lines=lines, turn=0.0)
+
+    def from_upright(self, polygon: tuple[Point, ...]) -> tuple[Point, ...]:
+        """Takes a polygon on `upright()` back to the input's pixels."""
+        size = self.width, self.height
+        return to_polygon(turn_points(polygon, -self.turn, upright_size(size, self.turn), size))
+
+
+def to_polygon(points: np.ndarray) -> tuple[Point, ...]:
+    return tuple((x, y) for x, y in np.rint(points).astype(int).tolist())

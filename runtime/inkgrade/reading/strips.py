@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,15 @@ class Strip:
 
 def find_strips(grey: np.ndarray, height: int, *, tight: bool = False, one_line: bool = False) -> list[Strip]:
     """The lines in reading order. Raises ValueError for an image that is all noise."""
-    segment = _native.segment_line if one_line else _native.segment_page
-    return [Strip(*parts) for parts in segment(grey, height, tight)]
+    if one_line:
+        return [Strip(*parts) for parts in _native.segment_line(grey, height, tight)]
+    return find_strips_and_skew(grey, height, tight=tight)[0]
+
+
+def find_strips_and_skew(grey: np.ndarray, height: int, *, tight: bool = False) -> tuple[list[Strip], float]:
+    """A page's lines, and the degrees by which it must be turned anticlockwise to lie level."""
+    lines, slope = _native.segment_page(grey, height, tight)
+    return [Strip(*parts) for parts in lines], math.degrees(math.atan(slope))
 
 
 def split_to_fit(ink: np.ndarray, max_width: int) -> list[tuple[int, int]]:

@@ -125,6 +125,15 @@ def test_names_that_a_spreadsheet_made_dates(exam):
     assert exam.run() == {("3-4", "1"): 0}
 
 
+@pytest.mark.parametrize("saved_as", ["utf-8-sig", "cp1252"])
+def test_telugu_that_excel_opened_in_the_wrong_encoding(exam, saved_as):
+    exam.scan("రవి", "B")
+    exam.run()
+    exam.save(exam.type("రవి", "1", "0")[::-1])
+    exam.table.write_text(exam.table.read_text("cp1252"), saved_as)
+    assert exam.run() == {("రవి", "1"): 0}
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_sorted_and_filtered_rows(exam, seed):
     rows = [row for row in exam.type("002", "12.10", "2") if row["mark"] or row["question"] != "12.1"]

@@ -222,7 +222,7 @@ def test_score_learns_and_writes_the_queue(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     files = {
         "key.csv": "question,answer,marks\n1,మొక్కలు సూర్యకాంతితో ఆహారం తయారు చేసుకుంటాయి,2\n",
-        "typed.csv": "script,question,text\n007,1,కిరణజన్య సంయోగక్రియ\n008,1,కిరణజన్య సంయోగక్రియ.\n",
+        "typed.csv": "script,question,text\n007,1,కిరణజన్య సంయోగక్రియ\n008,1.0,కిరణజన్య సంయోగక్రియ.\n",
         "marked.csv": "Script;Question;Mark\n7;Q1;1,5\n8;1;\nnobody;1;1\n",
     }
     for name, text in files.items():

@@ -56,10 +56,11 @@ class Row:
         return UsageError(f"{self.path}, row {self.number}: {cause}")
 
 
-def read_table(path: str | Path, required: Sequence[str]) -> list[Row]:
+def read_table(path: str | Path, required: Sequence[str], *, garbled_ok: bool = False) -> list[Row]:
     """The rows of a CSV or XLSX file under its header. A row of empty cells is kept; an empty line is not.
 
-    The header may stand under a title, and on any sheet of a workbook.
+    The header may stand under a title, and on any sheet of a workbook. `garbled_ok` is for a table whose
+    words matter little: text in a wrong encoding is then let through.
     """
     path = Path(path)
     try:
@@ -70,7 +71,7 @@ def read_table(path: str | Path, required: Sequence[str]) -> list[Row]:
         raise UsageError(f"{path}: an old or password-protected workbook; save it as XLSX with no password")
     if data.startswith(b"PK\x03\x04"):
         return _rows(path, _xlsx_grid(path, data, required), required, False)
-    grid, delimiter = _csv_grid(path, data, required)
+    grid, delimiter = _csv_grid(path, data, required, garbled_ok)
     return _rows(path, grid, required, delimiter == ";")
 
 
@@ -138,14 +139,18 @@ def _header(cells: list[str], required: Sequence[str]) -> list[str]:
     return [name.replace(" ", "_") for name in names]
 
 
-def _csv_grid(path: Path, data: bytes, required: Sequence[str]) -> tuple[list[list[str]], str]:
+def _csv_grid(
+    path: Path, data: bytes, required: Sequence[str], garbled_ok: bool
+) -> tuple[list[list[str]], str]:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig").rstrip("\x1a")
+        text = data.decode("utf-16" if wide else "utf-8-sig", "replace" if garbled_ok else "strict").rstrip(
+            "\x1a"
+        )
     except UnicodeDecodeError as error:
         row = Row(path, data.count(b"\n", 0, error.start) + 1, {})
         raise row.error("not UTF-8 text; save the file as 'CSV UTF-8' or XLSX") from error
-    if garbled := _MISDECODED.search(text):
+    if not garbled_ok and (garbled := _MISDECODED.search(text)):
         row = Row(path, text.count("\n", 0, garbled.start()) + 1, {})
         raise row.error(f"'{garbled[0]}' is text saved in the wrong encoding; {RETYPE}")
     top = text[:_TITLE_LENGTH].splitlines()

@@ -7,12 +7,16 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from inkgrade.marking.key import Key
 from inkgrade.marking.teacher import Place, loosely, read_mark
 from inkgrade.tables import Row
+
+_WINDOWS_BYTES = {
+    ord(c): byte for byte in range(0x80, 0xA0) for c in bytes([byte]).decode("cp1252", "ignore")
+}
 
 
 class Shown(NamedTuple):
@@ -48,7 +52,7 @@ def find_rows(
 
     `order` is that of the last table written. Raises UsageError for an edit that is bad or cannot be placed.
     """
-    rows = [row for row in rows if row["script"] or row["question"] or row["mark"]]
+    rows = [_repaired(row) for row in rows if row["script"] or row["question"] or row["mark"]]
     alike: dict[Place, list[Place]] = defaultdict(list)
     for place in history:
         alike[loosely(place[0]), loosely(place[1])].append(place)
@@ -79,6 +83,15 @@ def find_rows(
             raise row.error(
                 f"this mark could be for {meant}; format the cell as text and type the name in full"
             )
+
+
+def _repaired(row: Row) -> Row:
+    """Excel opens UTF-8 as Windows-1252, and keeps what it made of it when it saves as UTF-8."""
+    cells = dict(row.cells)
+    for column in ("script", "question", "text"):
+        with suppress(UnicodeError):
+            cells[column] = row[column].translate(_WINDOWS_BYTES).encode("latin-1").decode()
+    return replace(row, cells=cells)
 
 
 def _resemblance(row: Row, shown: Shown) -> tuple[bool, bool, bool]:

@@ -85,7 +85,7 @@ class OutputFolder:
                 ledger.marked[bound] = ledger.teacher[bound] = mark
         texts: dict[Place, str] = {}
         edits: dict[Bound, float | None] = {}
-        rows = read_table(self.table, ("script", "question", "mark")) if digest else []
+        rows = read_table(self.table, ("script", "question", "mark"), garbled_ok=True) if digest else []
         for found in list(find_rows(rows, ledger.history, ledger.order, self._key)):
             texts[found.place] = found.row["text"]
             if not found.edited or digest == ledger.taken:

@@ -68,6 +68,8 @@ class Key:
         """The question that a row of another table names, with its `section` if the table has one."""
         within = f"{read_section(row['section']).name}-" if row["section"] else ""
         question = self.find(within + row["question"]) or self.find(row["question"])
+        # A column of numbers comes back from other programs as `3.0`, or as `12,1`.
+        question = question or self.find(re.sub(r"^(\d+)[.,]0+$", r"\1", row["question"]).replace(",", "."))
         if question is None:
             label = f".{canonical_label(row['question'])}"
             like = [each.name for each in self.questions if canonical_label(each.name).endswith(label)]

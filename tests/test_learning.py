@@ -10,6 +10,7 @@ from inkgrade.marking.key import Key, Question
 from inkgrade.marking.learning import Learner, regression
 from inkgrade.marking.learning.likeness import Likeness, trigrams
 from inkgrade.marking.results import Answer, Mark
+from inkgrade.marking.scorer import Scored
 
 KEY = Key(
     [
@@ -38,7 +39,7 @@ WORDS = [
 def add(learner, script, question, text, suggested=1.0, mark=None, **answer):
     most, status = KEY.find(question).marks, "review" if mark is None else "auto"
     scored = Mark(question, mark, suggested if mark is None else mark, most, status, 0.5, text, "the key")
-    learner.add(script, {question: Answer(text, **answer)}, [scored])
+    learner.add(script, {question: Answer(text, **answer)}, [Scored(scored)])
 
 
 def two_kinds(count=30, **settings):
@@ -168,7 +169,7 @@ def test_other_answers_move_a_suggestion_but_never_a_mark():
             good = number % 2
             marks = [Mark(f"c{n}", good, good, 1, "auto", 1, "BA"[good], "") for n in range(6)]
             marks.append(Mark("2", None, 1, 2, "review", 0.5, text, ""))
-            learner.add(str(number), {mark.question: Answer(mark.text) for mark in marks}, marks)
+            learner.add(str(number), {mark.question: Answer(mark.text) for mark in marks}, map(Scored, marks))
             learner.teach(str(number), "2", 2 * good if number < 20 else None)
         seen[blind] = learner.mark("20", "2"), learner.mark("21", "2")
     assert seen[True][0].suggested == seen[True][1].suggested
@@ -196,13 +197,12 @@ def test_an_impossible_mark_is_refused(mark):
 def test_the_fit_is_the_textbook_gaussian_process(seed):
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
     texts = sorted({" ".join(rng.sample(WORDS, rng.randint(1, 6))) for _ in range(25)})
-    likeness, lengths = Likeness([trigrams(text) for text in texts]), np.array([len(text) for text in texts])
+    likeness = Likeness([trigrams(text) for text in texts], numbers.random((len(texts), 8)))
     scored, shares = numbers.random(len(texts)), numbers.random(12)
-    fit = regression.Fit(likeness, scored, lengths, range(12), shares)
+    terms = regression.trend_terms(scored, np.array(list(map(len, texts))), numbers.random(len(texts)), 0.7)
+    fit = regression.Fit(likeness, scored, terms, range(12), shares)
     mean, variance = fit.predict(regression.Trend.shared_by([fit]))
 
-    size = np.log(lengths + 10.0)
-    terms = np.column_stack([np.ones(len(texts)), scored - 0.5, size - size.mean()])
     kernel = terms * (regression._EXAM_TREND + regression._QUESTION_TREND) @ terms.T
     kernel += regression._LIKE_ANSWERS * likeness.among(range(len(texts))) + regression._NOISE * np.eye(
         len(texts)

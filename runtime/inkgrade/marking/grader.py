@@ -142,9 +142,9 @@ class Grader:
             pairs = [(each, answers.get(each.name, _ABSENT)) for _, answers in batch for each in questions]
             scored = iter(self.scorer.score(pairs))
             for script, answers in batch:
-                marks = tuple(each.mark for each in islice(scored, len(questions)))
-                self.learner.add(script, answers, marks)
-                yield MarkedScript(script, count_best(self.key, marks))
+                own = list(islice(scored, len(questions)))
+                self.learner.add(script, answers, own)
+                yield MarkedScript(script, count_best(self.key, (each.mark for each in own)))
 
     def _learnt(self, results: Iterator[MarkedScript]) -> Iterator[MarkedScript]:
         yield from map(self.revised, list(results)) if self.learner.taught else results

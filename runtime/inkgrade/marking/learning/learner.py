@@ -12,10 +12,11 @@ from inkgrade.marking.learning.entry import Entry
 from inkgrade.marking.learning.forecast import Forecast
 from inkgrade.marking.learning.lessons import Answers, Lessons
 from inkgrade.marking.results import Answer, Mark
+from inkgrade.marking.scorer import Scored
 from inkgrade.tables import format_table
 
 # The chance that the teacher would disagree which a learnt mark may carry, at a caution of 1.
-_RISK = 0.12
+_RISK = 0.135
 
 
 class Learner:
@@ -48,11 +49,11 @@ class Learner:
             {s for name, given in self._given.items() for s in given if s not in self._entries[name]}
         )
 
-    def add(self, script: str, answers: Mapping[str, Answer], scored: Iterable[Mark]) -> None:
-        """Adds or replaces a script: the scorer's mark for each question, and the answers that it marked."""
-        for mark in scored:
-            name = mark.question
-            self._entries[name][script] = Entry.of(self._questions[name], answers.get(name, Answer("")), mark)
+    def add(self, script: str, answers: Mapping[str, Answer], scored: Iterable[Scored]) -> None:
+        """Adds or replaces a script: the scorer's result for each question, and the answers that it marked."""
+        for each in scored:
+            name = each.mark.question
+            self._entries[name][script] = Entry.of(self._questions[name], answers.get(name, Answer("")), each)
             self._changed(name, answers=True)
         closed = [
             entry.share

@@ -12,7 +12,7 @@ from inkgrade.marking.key import Question
 from inkgrade.marking.learning.entry import Entry, shuffled
 from inkgrade.marking.learning.identical import Precedent
 from inkgrade.marking.learning.likeness import Likeness, trigrams
-from inkgrade.marking.learning.regression import Fit
+from inkgrade.marking.learning.regression import Fit, trend_terms
 
 # Ordering is quadratic, so it is done in full for this many distinct answers, the commonest first.
 _ORDERED_AT_ONCE = 96
@@ -31,7 +31,9 @@ class Answers:
         self.index = {wording: index for index, wording in enumerate(self.wordings)}
         self.copies = np.array([len(groups[wording]) for wording in self.wordings])
         self.shares = np.array([statistics.fmean(e.share for e in groups[w]) for w in self.wordings])
-        self.lengths = np.array([len(wording) for wording in self.wordings])
+        self._firsts = [
+            min(groups[wording], key=lambda entry: entry.scored.text) for wording in self.wordings
+        ]
         # Each wording's example is the script on which a mark for it would say most.
         examples: dict[str, str] = {}
         self.others: list[str] = []
@@ -46,7 +48,18 @@ class Answers:
 
     @cached_property
     def likeness(self) -> Likeness:
-        return Likeness([trigrams(wording) for wording in self.wordings])
+        meanings = [
+            entry.meaning for entry in self._firsts if entry.meaning is not None and entry.meaning.any()
+        ]
+        complete = len(meanings) == len(self.wordings)
+        return Likeness(
+            list(map(trigrams, self.wordings)), np.array(meanings, np.float32) if complete else None
+        )
+
+    @cached_property
+    def terms(self) -> np.ndarray:
+        lengths, cosines = np.array([(len(entry.wording), entry.cosine) for entry in self._firsts]).T
+        return trend_terms(self.shares, lengths, cosines, self.copies.sum() / len(self.entries))
 
 
 class Lessons:
@@ -81,7 +94,7 @@ class Lessons:
         answers = self.answers
         if self.question.type != "text" or not answers.wordings:
             return None
-        return Fit(answers.likeness, answers.shares, answers.lengths, self.marked, self.shares, self._unseen)
+        return Fit(answers.likeness, answers.shares, answers.terms, self.marked, self.shares, self._unseen)
 
     @cached_property
     def priorities(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 _HASH_BITS = 13
 _BUCKETS = 1 << _HASH_BITS
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
+_MEANING, _SHARPNESS = 0.4, 3
 
 
 def trigrams(text: str) -> np.ndarray:
@@ -19,10 +20,15 @@ def trigrams(text: str) -> np.ndarray:
 
 
 class Likeness:
-    """Cosines of sparse trigram vectors, in which what few students wrote weighs most."""
+    """From 0 to 1. It joins the encoder's view, where there is one, with the cosine of sparse trigram
+    vectors in which what few students wrote weighs most.
+    """
 
-    def __init__(self, answers: Sequence[np.ndarray]) -> None:
+    def __init__(self, answers: Sequence[np.ndarray], meanings: np.ndarray | None = None) -> None:
         self._answers = answers
+        self._meanings = (
+            None if meanings is None else meanings / np.linalg.norm(meanings, axis=1, keepdims=True)
+        )
         self._all = np.concatenate(answers)
         sizes = np.array([len(answer) for answer in answers])
         self._starts = np.cumsum(sizes) - sizes
@@ -38,7 +44,7 @@ class Likeness:
 
     def among(self, chosen: Sequence[int]) -> np.ndarray:
         vectors = np.array([self._vector(index) for index in chosen], np.float32)
-        return vectors @ vectors.T
+        return self._with_meaning(vectors @ vectors.T, list(chosen), list(chosen))
 
     def _vector(self, index: int) -> np.ndarray:
         vector, own = np.zeros(_BUCKETS), self._answers[index]
@@ -46,7 +52,16 @@ class Likeness:
         return vector
 
     def _column(self, index: int) -> np.ndarray:
-        return (self._sums(self._vector(index) * self._weights) * self._scales).astype(np.float32)
+        wording = self._sums(self._vector(index) * self._weights) * self._scales
+        return self._with_meaning(wording, slice(None), index).astype(np.float32)
+
+    def _with_meaning(
+        self, wording: np.ndarray, rows: slice | list[int], others: int | list[int]
+    ) -> np.ndarray:
+        if self._meanings is None:
+            return wording
+        cosines = self._meanings[rows] @ self._meanings[others].T
+        return (1 - _MEANING) * wording + _MEANING * np.exp(_SHARPNESS * (cosines - 1))
 
     def _sums(self, by_bucket: np.ndarray) -> np.ndarray:
         return np.add.reduceat(by_bucket.take(self._all), self._starts)

@@ -1,7 +1,7 @@
 """A Gaussian process for the gap between the teacher's share of the marks and the scorer's.
 
 The gap is a trend that the whole exam shares, a trend of the question's own, and a part that like answers
-share. Each question is fitted alone and leaves a 3 x 4 summary, from which the shared trend follows exactly.
+share. Each question is fitted alone and leaves a small summary, from which the shared trend follows exactly.
 """
 
 from __future__ import annotations
@@ -13,15 +13,23 @@ import numpy as np
 
 from inkgrade.marking.learning.likeness import Likeness
 
-# Prior variances, in shares of a question's marks. A trend is an offset, a slope on the scorer's share and
-# a slope on the logarithm of the answer's length.
-_EXAM_TREND = np.array([0.02, 0.15, 0.01])
-_QUESTION_TREND = np.array([0.02, 0.03, 0.003])
-_LIKE_ANSWERS = 0.065
-_NOISE = 0.012
+# Prior variances, in shares of a question's marks, for the slopes on the terms of `trend_terms`.
+_EXAM_TREND = np.array([0.02, 0.2, 0.01, 0.3, 0.1])
+_QUESTION_TREND = np.array([0.018, 0.02, 0.003, 0.05, 0.0])
+_TERMS = len(_EXAM_TREND)
+_LIKE_ANSWERS = 0.08
+_NOISE = 0.01
 # Past this many marked answers, the others are seen through their likeness to these (the FITC approximation).
 _MOST_LANDMARKS = 256
 _ROWS_AT_ONCE = 4096
+
+
+def trend_terms(scored: np.ndarray, lengths: np.ndarray, cosines: np.ndarray, attempted: float) -> np.ndarray:
+    """An offset, the scorer's share, length, likeness to the key, and how many students left the question."""
+    size, ones = np.log(lengths + 10.0), np.ones(len(scored))
+    return np.column_stack(
+        [ones, scored - 0.5, size - size.mean(), cosines - cosines.mean(), ones * (1 - attempted)]
+    )
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Trend:
 
     @classmethod
     def shared_by(cls, fits: Iterable[Fit]) -> Trend:
-        summary = sum((fit.summary for fit in fits), np.zeros((3, 4)))
+        summary = sum((fit.summary for fit in fits), np.zeros((_TERMS, _TERMS + 1)))
         covariance = np.linalg.inv(summary[:, 1:] + np.diag(1 / _EXAM_TREND))
         return cls(covariance @ summary[:, 0], covariance)
 
@@ -46,17 +54,16 @@ class Fit:
         self,
         likeness: Likeness,
         scored: np.ndarray,
-        lengths: np.ndarray,
+        terms: np.ndarray,
         marked: Sequence[int],
         shares: np.ndarray,
         unseen: Sequence[float] = (),
     ) -> None:
         self._likeness, self._scored, self._marked = likeness, scored, list(marked)
-        size = np.log(lengths + 10.0)
-        self._terms = np.column_stack([np.ones(len(scored)), scored - 0.5, size - size.mean()])
-        self.landmarks = self._marked[:_MOST_LANDMARKS]
-        self.alike = likeness.to(self.landmarks)
-        among = self.alike[self.landmarks] + 1e-4 * np.eye(len(self.landmarks))
+        self._terms = terms
+        landmarks = self._marked[:_MOST_LANDMARKS]
+        self._alike = likeness.to(landmarks)
+        among = self._alike[landmarks] + 1e-4 * np.eye(len(landmarks))
         self._whiten = np.linalg.inv(np.linalg.cholesky(among)).T * _LIKE_ANSWERS**0.5
 
         features, unexplained = self._features(self._marked)
@@ -65,7 +72,7 @@ class Fit:
         if unseen:
             typical = self._terms.mean(axis=0)
             features = np.vstack([features, np.pad(typical * _QUESTION_TREND**0.5, (0, len(among)))])
-            noise = np.append(noise, 2 * (_LIKE_ANSWERS + _NOISE) / len(unseen))
+            noise = np.append(noise, (_LIKE_ANSWERS + _NOISE) / len(unseen))
             targets = np.vstack([targets, [np.mean(unseen) - scored.mean(), *typical]])
         weighted = features / noise[:, None]
         precision = weighted.T @ features + np.eye(features.shape[1])
@@ -74,7 +81,7 @@ class Fit:
         residuals = targets - features @ weights
         self.summary = targets[:, 1:].T @ (residuals / noise[:, None])
 
-        self._smoothed, self._variance = np.empty((len(scored), 4)), np.empty(len(scored))
+        self._smoothed, self._variance = np.empty((len(scored), _TERMS + 1)), np.empty(len(scored))
         for start in range(0, len(scored), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             block, rest = self._features(rows)
@@ -95,7 +102,7 @@ class Fit:
     def lessons(self, unmarked: Sequence[int], copies: np.ndarray) -> np.ndarray:
         """How much variance a mark on each answer removes from them all, once those worth more are marked."""
         features, _ = self._features(list(unmarked))
-        seen, open_ = features[:, 3:], features @ self._root
+        seen, open_ = features[:, _TERMS:], features @ self._root
         covariance = _LIKE_ANSWERS * self._likeness.among(unmarked) - seen @ seen.T + open_ @ open_.T
         covariance += _NOISE * np.eye(len(unmarked))
         gains, waiting, last = np.zeros(len(unmarked)), np.ones(len(unmarked), bool), np.inf
@@ -109,6 +116,6 @@ class Fit:
 
     def _features(self, rows: slice | list[int]) -> tuple[np.ndarray, np.ndarray]:
         """The answers in the weights' space, and the variance that the landmarks cannot account for."""
-        seen = self.alike[rows] @ self._whiten
+        seen = self._alike[rows] @ self._whiten
         rest = np.maximum(_LIKE_ANSWERS - np.square(seen).sum(axis=1), 0)
         return np.hstack([self._terms[rows] * _QUESTION_TREND**0.5, seen]), rest

@@ -50,7 +50,7 @@ class Learner:
         )
 
     def add(self, script: str, answers: Mapping[str, Answer], scored: Iterable[Scored]) -> None:
-        """Adds or replaces a script: the scorer's result for each question, and the answers that it marked."""
+        """Adds or replaces a script: its answers by question, and what the scorer made of them."""
         for each in scored:
             name = each.mark.question
             self._entries[name][script] = Entry.of(self._questions[name], answers.get(name, Answer("")), each)

@@ -159,6 +159,10 @@ def _check_answer(row: Row, stated: str) -> None:
         raise row.error("the answer is empty; give one, or set the type to manual")
     if lost := re.search(r"(?<![\w?])\?{3,}|^\?[?\s]+$|\ufffd+", answer):
         raise row.error(f"'{lost[0]}' is text that was lost when the file was saved; {RETYPE}")
+    if re.fullmatch(r"#(?:DIV/0!|NAME\?|N/A|NUM!|REF!|VALUE!)", answer):
+        raise row.error(
+            f"the answer is the spreadsheet's error {answer}; format the cell as text and type it again"
+        )
     if stated == "number" and not any(character.isdigit() for character in answer):
         raise row.error(f"the type is number, but the answer '{answer}' has none")
     if row.decimal_comma and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", answer):

@@ -19,6 +19,7 @@ from inkgrade.reading.results import Word
 MOST_WORDS = 4  # as in `Q. No. 3 (a)`
 _PUNCTUATION = "()[].:,;-→>=/'\"*•_#"
 _PREFIX = re.compile(r"[-(\[]?(?:question|ans(?:wer)?|qn?|ప్రశ్న|ప్ర|జవాబు|జ)[\s.:\-]*(?:no[\s.:]*)?(?=\(?\d)")
+_MISREAD_PREFIX = re.compile(r"[ao](?=\d)")
 _SUFFIX = re.compile(r"(?<=[\d.)\s])(?:ans(?:wer)?|జవాబు|జ)[.:)\-\s]*$")
 _NUMBERED = re.compile(r"[-(\[]?\s?(\d{1,3})\s?([.):\]/,\-→\s]*)")
 _TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
@@ -62,6 +63,7 @@ class Labels:
     def __init__(self, labels: Sequence[str]) -> None:
         self._labels = np.array(labels)
         self._spelt = [label.replace(".", "") for label in labels]
+        self._sectioned = any(re.match(r"a\.\d", label) for label in labels)
         self._dotted = np.array([bool(re.search(r"\d\.\d", label)) for label in labels])
         self._lettered = np.array([bool(re.search(r"[^\d.]", label)) for label in labels])
 
@@ -69,6 +71,8 @@ class Labels:
         """For each label, about the probability that these words are it and no more."""
         text = normalize(uncircled(" ".join(word.text for word in words)))
         prefix, suffix = _PREFIX.match(text), _SUFFIX.search(text)
+        if not prefix and not self._sectioned:
+            prefix = _MISREAD_PREFIX.match(text)
         start, end = prefix.end() if prefix else 0, suffix.start() if suffix else len(text)
         core = text[start:end].strip(_PUNCTUATION + " ")
         spelt = re.sub(f"[{re.escape(_PUNCTUATION)} ]", "", core)

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz, process
 
 from inkgrade.marking.choices import option_chances
 from inkgrade.marking.key import Key, Question
-from inkgrade.marking.options import as_options, family_of, worded_option
+from inkgrade.marking.options import as_option, as_options, family_of, worded_option
 from inkgrade.marking.pieces import Piece, find_pieces, pages_stated
 from inkgrade.marking.placing import Placing, is_continued, place, section_named
 from inkgrade.marking.results import Answer
@@ -62,6 +62,13 @@ def assign(pages: Sequence[PageReading], key: Key, incomplete: bool = False) -> 
         for piece in strays
         if piece.text and section_named(piece, slots) is None and not _is_heading(piece)
     ]
+    # Writing that is as likely to answer some other question has not really been assigned.
+    unsure = [
+        run
+        for run in runs
+        if run.text and run.slot < len(slots) and placing.beliefs.open[run.rows[0], run.slot] < 0.5
+    ]
+    strays += [pieces[run.rows[0]] for run in unsure]
     by_slot: dict[int, list[_Run]] = {}
     for run in runs:
         by_slot.setdefault(run.slot, []).append(run)
@@ -153,7 +160,7 @@ def _is_heading(piece: Piece) -> bool:
     named = any(
         process.extractOne(word, _HEADING_WORDS, scorer=fuzz.ratio, score_cutoff=80) for word in words
     )
-    return (named and len(piece.words) <= 8) or bool(re.fullmatch(r"\W*[IVX1l]{1,3}\W*", piece.text))
+    return (named and len(piece.words) <= 8) or piece.is_roman
 
 
 def _answer(question: Question, runs: list[_Run], pieces: Sequence[Piece], placing: Placing) -> Answer:
@@ -197,7 +204,8 @@ def _option_read(question: Question, words: Sequence[Word]) -> str:
         return ""
     chances = option_chances(words, family) or {}
     option = max(chances, key=chances.__getitem__, default="")
-    return option.upper() if option and chances[option] > 0.5 and as_options(text, family) != {option} else ""
+    as_written = as_option(text, family) == option and not text.startswith(("→", "-"))
+    return option.upper() if option and chances[option] > 0.5 and not as_written else ""
 
 
 def _doubt_of_blank(slot: Slot, absent: float, strays: Sequence[Piece], incomplete: bool) -> str:

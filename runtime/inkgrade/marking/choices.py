@@ -22,7 +22,10 @@ _RARE, _DOUBLE, _OTHER = 0.1, 0.03, 0.002
 _USUAL_OPTIONS = 4
 _ANSWER_WORD = re.compile(r"(?:ans|answer|option|జవాబు|సమాధానం|జ)[\s.:)\-]*")
 _EITHER = re.compile(r"/|\bor\b|లేదా")
-_HEDGE = re.compile(r"\b(?:not|or|wrong|maybe)\b|కాదు|లేదా")
+# Words after a letter that take it back, or add another.
+_HEDGE = re.compile(r"^(?:not|or|and|is)\b|\bmaybe\b|కాదు|లేదా|\bor \W?\w\W*$|^\(?[b-f]\b")
+# Lower than for other answers, since the chance of every rival option has been weighed.
+_SURE_TO_AWARD, _SURE_TO_REFUSE = 0.95, 0.97
 
 
 def mark_choice(question: Question, answer: Answer) -> Verdict | None:
@@ -112,14 +115,14 @@ def _through_option(words: Sequence[Word], family: Family) -> Sequence[Word]:
 
 def _one(option: str, accepted: set[frozenset[str]], reading: float | None) -> Verdict:
     if frozenset([option]) in accepted:
-        return Verdict(1.0, f"chose {option.upper()}, as in the key", SURE_TO_AWARD, reading)
+        return Verdict(1.0, f"chose {option.upper()}, as in the key", _SURE_TO_AWARD, reading)
     if any(option in options for options in accepted):
         return Verdict(0.5, f"chose {option.upper()}, only part of the key")
-    return Verdict(0.0, f"chose {option.upper()}, not the option in the key", SURE_TO_REFUSE, reading)
+    return Verdict(0.0, f"chose {option.upper()}, not the option in the key", _SURE_TO_REFUSE, reading)
 
 
 def _several(written: frozenset[str], accepted: set[frozenset[str]], hedged: bool) -> Verdict:
-    chose = f"chose {' and '.join(sorted(written)).upper()}"
+    chose = f"chose {' and '.join(sorted(map(str.upper, written)))}"
     if written in accepted and not hedged:
         return Verdict(1.0, f"{chose}, as in the key", SURE_TO_AWARD)
     if not any(written & options for options in accepted):

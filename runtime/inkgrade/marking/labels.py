@@ -102,6 +102,8 @@ class Labels:
         fit = np.ones(len(self._spelt))
         if re.search(r"\d[.):]\s+\d", core):
             fit *= np.where(self._dotted, 0.3, 0.001)
+        elif re.search(r"[.):]\s+\d", core):
+            fit *= np.where(self._lettered, 1.0, 0.01)
         elif re.search(r"\d[.,]\d", core):
             fit *= np.where(self._dotted, 1.0, 0.02)
         elif re.search(r"\d\s+\d", core):

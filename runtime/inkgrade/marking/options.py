@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
 from inkgrade.marking.text import bare
 
@@ -43,9 +43,10 @@ def worded_option(text: str, family: Family) -> tuple[str, str, str] | None:
     return (option, match[2].strip(), match[3]) if match and option else None
 
 
-def family_of(answers: Iterable[str]) -> Family | None:
+@lru_cache(maxsize=4096)
+def family_of(answers: tuple[str, ...]) -> Family | None:
     """The family of the first answer in the key that names an option."""
-    answers = tuple(answers)
+
     for names in (as_options, worded_option):
         for answer in answers:
             # `F` alone is a letter, and `ఎ` is A.

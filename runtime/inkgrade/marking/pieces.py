@@ -69,6 +69,11 @@ class Piece:
         return as_numbered(self.parts)
 
     @property
+    def is_roman(self) -> bool:
+        """Perhaps the numeral that heads a part of the paper: `II.` is also read as `11.`."""
+        return bool(re.fullmatch(r"\W*[IVX1l]{1,3}\W*", self.text))
+
+    @property
     def is_bare_number(self) -> bool:
         lone = len(re.findall(r"[^\W\d]", self.text)) < 2 and len(re.findall(r"\d+", self.text)) == 1
         labelled = self.numbered is not None and not re.search(r"[^\W\d]", self.text)
@@ -172,7 +177,8 @@ def _is_furniture(piece: Piece, page: PageReading) -> bool:
     if _EDGE < piece.row / page.height < 1 - _EDGE:
         return speck and piece.left > (1 - _EDGE) * page.width
     if piece.left < _MARGIN * page.width:
-        return bool(re.fullmatch(r"\d\d? ?(?:/|of) ?\d\d?", text)) and piece.row > page.height / 2
+        counted = bool(re.fullmatch(rf"\d\d? ?(?:/|of) ?\d\d?|\(?{piece.page + 1}[)/]?", text))
+        return counted and piece.row > page.height / 2
     letters = sum(map(str.isalpha, text))
     counted = len(text) <= 14 and letters <= 7 and bool(re.search(r"\d ?/|\bof\b|^pa?ge?\b", text))
     return speck or counted or (len(text) <= 6 and not letters) or (len(text) <= 8 and piece.confidence < 0.6)

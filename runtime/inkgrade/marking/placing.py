@@ -7,8 +7,10 @@ writer's habits (margin, order, numbering) are estimated from the script itself.
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,7 +37,7 @@ _WORD_WEIGHT, _MOST_CONTENT = 2.5, np.array([3.0, 2.5, 7.0, 1.0])
 # How many observations weigh as much as a prior does.
 _HABIT = 4
 _BULLET = re.compile(r"[-+*•→.]")
-_CONTINUED = re.compile(r"\(?(?:cont(?:d|inu\w*)?|కొనసాగింపు)\b[.)]*", re.I)
+_CONTINUED = re.compile(r"\(?(?:cont(?:d|inued|inuation)?|కొనసాగింపు)\b[.)]*", re.I)
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,8 @@ class _Model:
         self._kinds = np.array([KINDS.index(slot.kind) for slot in slots])
         self._sections = np.array([slot.section for slot in slots])
         most = _MOST_CONTENT[self._kinds]
-        self._content = np.exp(
-            most * np.tanh(_WORD_WEIGHT * affinities([p.text for p in pieces], slots) / most)
-        )
+        shared = affinities([piece.text for piece in pieces], slots)
+        self._content = np.exp(most * np.tanh(_WORD_WEIGHT * shared / most))
         self._headings = [section_named(piece, slots) for piece in pieces]
         self._read_labels()
         self._unlabelled = np.array([_shape(piece.words)[self._kinds] for piece in pieces])
@@ -98,7 +99,7 @@ class _Model:
         inside = np.column_stack([goes_on * self._content**0.4, np.full(len(starts), _BEFORE_ANSWERS)])
         for at, piece in enumerate(self._pieces):
             awaited = at > 0 and self._pieces[at - 1].is_bare_number and not piece.numbered
-            if awaited or self._headings[at] is not None or not piece.text:
+            if awaited or piece.is_roman or self._headings[at] is not None or not piece.text:
                 inside[at, :-1] = np.maximum(inside[at, :-1], 1.0)
         follows, follows_part = self._order(earlier)
         leaves = np.append(1 - goes_on, 1 - _BEFORE_ANSWERS)[:, None]
@@ -156,6 +157,8 @@ class _Model:
         item = None
         for at, piece in enumerate(self._pieces):
             numbered, clear = piece.numbered, min(self._clearest[at], 1.0)
+            if piece.is_roman:
+                continue
             if is_prefixed(piece.parts):
                 stays[at] = 1 - clear * (1 - _STOPPED / 10)
             elif numbered:
@@ -230,7 +233,7 @@ class _Model:
         pieces = self._pieces
         at_margin, known = np.zeros((2, len(pieces)), bool)
         anchors: dict[int, list[int]] = {}
-        for at in np.flatnonzero(starts > 0.7).tolist():
+        for at in np.flatnonzero((starts > 0.7) & [len(piece.parts) > 1 for piece in pieces]).tolist():
             anchors.setdefault(pieces[at].page, []).append(at)
         height = np.median([piece.height for piece in pieces])
         for at, piece in enumerate(pieces):
@@ -239,7 +242,8 @@ class _Model:
                 known[at] = at_margin[at] = 0.6 < (pieces[at + 1].left - piece.left) / height < 4
             if near:
                 offsets = [(piece.left - pieces[anchor].left) / height for anchor in near]
-                known[at], at_margin[at] = True, np.median(offsets) < 0.6 or min(map(abs, offsets[:2])) < 0.3
+                in_column = len(piece.words) <= 4 and min(map(abs, offsets[:2])) < 0.3
+                known[at], at_margin[at] = True, statistics.median(offsets) < 0.6 or in_column
         return _habit_fit(at_margin, known, starts, 0.9, 0.4)
 
     def _style_fit(self, starts: np.ndarray) -> np.ndarray:
@@ -282,15 +286,21 @@ def _could_open(piece: Piece) -> float:
 
 def _shape(words: Sequence[Word]) -> np.ndarray:
     """How well what follows a label suits each of `KINDS`, whichever option or number it is."""
-    text = " ".join(word.text for word in words if word.text)
+    return _text_shape(" ".join(word.text for word in words if word.text))
+
+
+@lru_cache(maxsize=4096)
+def _text_shape(text: str) -> np.ndarray:
+    words = text.split()
     letters = len(re.sub(r"[\s.,:;()\[\]/\-→>]", "", text))
     if not letters:
         return np.array([0.2, 0.2, 0.3, 1.0])
-    if any(as_options(text, family) for family in FAMILIES[:3]):
+    if letters <= 16 and any(as_options(text, family) for family in FAMILIES[:3]):
         return np.array([3.0, 0.05, 0.01, 0.01])
     if letters <= 2:
         return np.array([1.0, 1.0, 0.1, 0.1])
-    if worded := worded_option(text, FAMILIES[0]) or worded_option(text, FAMILIES[2]):
+    opening = " ".join(words[:4])
+    if worded := worded_option(opening, FAMILIES[0]) or worded_option(opening, FAMILIES[2]):
         return np.array([1.0 if worded[1] or len(words) <= 4 else 0.2, 0.5, 0.5, 0.5])
     if "?" in text or len(words) <= 3:
         return np.array([0.1, 1.0, 1.0, 0.5])

@@ -114,11 +114,12 @@ def _through_option(words: Sequence[Word], family: Family) -> Sequence[Word]:
 
 
 def _one(option: str, accepted: set[frozenset[str]], reading: float | None) -> Verdict:
+    award, refuse = (SURE_TO_AWARD, SURE_TO_REFUSE) if reading is None else (_SURE_TO_AWARD, _SURE_TO_REFUSE)
     if frozenset([option]) in accepted:
-        return Verdict(1.0, f"chose {option.upper()}, as in the key", _SURE_TO_AWARD, reading)
+        return Verdict(1.0, f"chose {option.upper()}, as in the key", award, reading)
     if any(option in options for options in accepted):
         return Verdict(0.5, f"chose {option.upper()}, only part of the key")
-    return Verdict(0.0, f"chose {option.upper()}, not the option in the key", _SURE_TO_REFUSE, reading)
+    return Verdict(0.0, f"chose {option.upper()}, not the option in the key", refuse, reading)
 
 
 def _several(written: frozenset[str], accepted: set[frozenset[str]], hedged: bool) -> Verdict:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import tempfile
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +50,7 @@ def main() -> None:
     def log_odds(weights: np.ndarray) -> np.ndarray:
         return -np.logaddexp.reduceat(features @ weights, starts)
 
-    shipped = np.array(astuple(WEIGHTS))
+    shipped = WEIGHTS.vector
     fitted = minimize(lambda weights: shares @ np.logaddexp(0, signs * log_odds(weights)), shipped).x
     for title, weights in (("Shipped", shipped), ("Fitted", fitted)):
         print(f"\n{title}: {Weights(*weights.round(2).tolist())}\n")

@@ -53,6 +53,7 @@ def spot():
     [
         ("గోదావరి", "గ[ాో]దా[నవ]రి"),
         ("గోదావరి", "గోదా [నవ]రి."),
+        ("water", "Ans: w[oa]ter"),
         ("గోదావరి నది", "- గోదా[నవ]రినది"),
         ("Photosynthesis", "ph[ao]tosyn[lt]hesis"),
         (SENTENCE, "Plants [nm]ake their f[ao]od fromsunlight and wa ter."),
@@ -73,6 +74,9 @@ def test_a_misread_right_answer_keeps_its_marks_and_its_transcript(mark, key, wr
         ("రాముడికి", "రాముడి[నక]ి"),
         ("soluble", "insolub[1l]e"),
         ("nitrate", "nitr[ia]te"),
+        ("ethanol", "ethanal"),
+        ("vitamin D", "vitamin [BD]"),
+        ("world war II", "world war III"),
         ("in 1947", "in 194[87]"),
         ("in 1947", "in 194[78]"),
         ("it is 15", "it is 1.5"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,17 +20,24 @@ Classes = tuple[int, ...]
 class Weights:
     """The log odds of one rival against the expected word are a weighted sum. See docs/spotting.md."""
 
-    likelihood: float = 0.6  # below 1, since the recognizer is surer than it should be
-    language: float = 0.1
-    edits: float = -1.2
-    generated: float = 4.5
-    longer: float = 0.8  # the recognizer drops strokes more often than it invents them
-    constant: float = -5.5
+    likelihood: float = 0.5  # below 1, since the recognizer is surer than it should be
+    language: float = 0.2
+    edits: float = -1.0
+    generated: float = 3.0
+    other_ending: float = 0.5
+    longer: float = 0.5  # the recognizer drops strokes more often than it invents them
+    constant: float = -1.8
+
+    @cached_property
+    def vector(self) -> np.ndarray:
+        return np.array(astuple(self))
 
 
 WEIGHTS = Weights()
-# Nothing but the strokes tells one number from another.
-_OTHER_NUMBER = Weights(0.8, 0.0, 0.0, 0.0, 0.0, -1.0)
+# Little but the strokes tells a word from its opposite, or one number from another: likelihood and constant.
+_OPPOSITE = 0.8, -1.5
+# No rival counts as rarer than this: the language model knows few names and terms, such as `ethanal`.
+_RAREST = -30.0
 # Past this shortfall a letter, in nats, writing is likelier another word altogether; and how fast that grows.
 _FAR, _STEEPNESS = 2.5, 2.5
 _BEYOND_DOUBT = 0.995
@@ -43,6 +50,7 @@ class Expected:
         self.prior = prior
         self.words = words
         self.classes = tuple(spelling.classes("".join(words)) or ())
+        self.parts = [spelling.classes(word) or [] for word in words]
         self.is_number = any(word.isdecimal() for word in words)
         self._spelling = spelling
 
@@ -87,17 +95,13 @@ class Writing:
         if far > _BEYOND_DOUBT:
             return Outcome(0.0, far)
         rivals, features = self.rivals(expected)
-        odds = features @ np.array(list(vars(WEIGHTS).values()))
-        if expected.is_number:
-            even = features @ np.array(list(vars(_OTHER_NUMBER).values()))
-            odds = np.where([rival in expected.rivals for rival in rivals], even, odds)
+        likelihoods, priors = features[:, 0], self._decoder.priors([expected.classes, *rivals])
+        opposite = np.array([bool(expected.rivals.get(rival)) for rival in rivals], bool)
+        even = np.where(opposite, _OPPOSITE[0] * likelihoods + _OPPOSITE[1], -np.inf)
+        odds = np.maximum(features @ WEIGHTS.vector, even)
         # The student may also have had no thought of the word, and written any other of the language.
-        common = float(self._decoder.priors([expected.classes])[0])
         unrelated = (
-            WEIGHTS.likelihood * features[:, 0]
-            + features[:, 1]
-            + common
-            - np.logaddexp(math.log(expected.prior), common)
+            WEIGHTS.likelihood * likelihoods + priors[1:] - np.logaddexp(math.log(expected.prior), priors[0])
         )
         against = np.exp(np.logaddexp(odds, unrelated).clip(max=50))
         reversal = expected.rivals.get(rivals[against.argmax()], "") if rivals else ""
@@ -116,11 +120,14 @@ class Writing:
                 ] = None
         texts = list(found)
         likelihoods, priors = self._frames.of_classes(texts).clip(-1e4), self._decoder.priors(texts)
+        # Words that were run together are rare as a whole, but each has as many near misses as it has alone.
+        priors += self._decoder.priors(expected.parts).max() - priors[0]
         columns = (
             likelihoods - likelihoods[0],
-            priors - priors[0],
+            priors.clip(_RAREST),
             [Levenshtein.distance(word, text) for text in texts],
             [text in expected.rivals for text in texts],
+            [text[-1:] != word[-1:] for text in texts],
             [len(text) - len(word) for text in texts],
             np.ones(len(texts)),
         )

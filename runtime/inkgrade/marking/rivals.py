@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from string import ascii_lowercase
 
 # Model-written. The parts in one row take each other's place; "-" is nothing.
 # Crossing the bar reverses the sense.
@@ -34,6 +35,7 @@ _BEGINNINGS = (
 )
 NEGATIONS = ("not", "never", "cannot", "without", "కాదు", "లేదు", "కావు", "లేవు")
 _DIGITS = ("0123456789", "౦౧౨౩౪౫౬౭౮౯")
+_ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii")
 _SHORTEST_STEM = 2
 
 
@@ -45,6 +47,12 @@ def rivals_of(word: str) -> dict[str, bool]:
         for row in (row for row in _DIGITS if digit[0] in row):
             others = ("", *row, *(digit[0] + more for more in row))
             rivals |= {before + other + after: True for other in others}
+    if word in _ROMAN:
+        rivals |= dict.fromkeys(_ROMAN, True)
+    if len(word) <= 2 and word.isascii() and word.isalpha():  # A symbol, as in `vitamin D` or `Na`.
+        rivals |= {
+            word[:at] + other + word[at + 1 :]: True for at in range(len(word)) for other in ascii_lowercase
+        }
     if not rivals:
         for rows, at_end in ((_ENDINGS, True), (_BEGINNINGS, False)):
             for rival, reverses in _swaps(word, rows, at_end):

@@ -18,7 +18,7 @@ from inkgrade.marking.key import Question
 from inkgrade.marking.key_words import PUNCTUATION, SHORT, STOPS, KeyWords, core
 from inkgrade.marking.results import Answer
 from inkgrade.marking.rivals import NEGATIONS, rivals_of
-from inkgrade.marking.text import normalize, tokens
+from inkgrade.marking.text import bare, normalize, tokens
 from inkgrade.marking.verdict import SURE_TO_AWARD, Verdict
 from inkgrade.reading.decoding import Decoder
 from inkgrade.reading.evidence import Frames, Spelling
@@ -33,7 +33,8 @@ _ALIKE, _ALIKE_RESPACED = 55, 70
 _PLAINLY_READ = 0.97
 # A word that holds this percentage of another may be a form of it.
 _CONTAINS = 70
-_SURE_OF_WORD = 0.9
+_SURE_OF_WORD, _SURE_OF_SENTENCE = 0.95, 0.9
+_SURELY_FAR = 0.9
 _LEGIBLE = 0.3
 # Above this share of the marks, other words than the key's may be a synonym.
 _UNRELATED = 0.3
@@ -56,7 +57,8 @@ class Spotted:
     def settle(self, verdict: Verdict) -> Verdict:
         """The scorer's verdict on `answer`, with what the probabilities add to it."""
         if self.whole:
-            return Verdict(1.0, "matches the key", _SURE_OF_WORD, self.sure)
+            needs = _SURE_OF_WORD if len(self.answer.text.split()) <= SHORT else _SURE_OF_SENTENCE
+            return Verdict(1.0, "matches the key", needs, self.sure)
         if self.absent > 0.5 and verdict.share < _UNRELATED:
             return Verdict(0.0, "not the answer in the key", SURE_TO_AWARD, self.absent)
         if self.near_miss:
@@ -120,7 +122,7 @@ class Spotter:
         text = " ".join(word.text for word in respelt)
         answer = replace(answer, text=text, confidence=confidence, words=tuple(respelt))
 
-        unspotted = [word for word in others if core(word.text)]
+        unspotted = [word for word in others if core(bare(word.text))]
         if len(unspotted) <= len(found) and _plain(text) in map(_plain, question.answers):
             return Spotted(
                 answer, sure * math.prod(word.confidence**key.weight for word in unspotted), whole=True
@@ -128,7 +130,11 @@ class Spotter:
         if not key.short:
             return Spotted(answer, sure)
         seen = {word for spot in found for word in spot.expected.words}
-        near = (s.expected for s in chosen if s.outcome.far < 0.5 and not seen.issuperset(s.expected.words))
+        near = (
+            s.expected
+            for s in chosen
+            if s.outcome.far < _SURELY_FAR and not seen.issuperset(s.expected.words)
+        )
         near_miss = next((" ".join(each.words) for each in near if not each.is_number), "")
         absent = (
             min((spot.outcome.far for spot in spots), default=0.0)

@@ -39,7 +39,7 @@ _OPPOSITE = 0.8, -1.5
 # No rival counts as rarer than this: the language model knows few names and terms, such as `ethanal`.
 _RAREST = -30.0
 # Past this shortfall a letter, in nats, writing is likelier another word altogether; and how fast that grows.
-_FAR, _STEEPNESS = 2.5, 2.5
+_FAR, _STEEPNESS = 3.0, 2.5
 _BEYOND_DOUBT = 0.995
 
 
@@ -79,10 +79,11 @@ class Outcome:
 
 
 class Writing:
-    """A run of written words, which `read` spells."""
+    """A run of written words, which `words` spell."""
 
-    def __init__(self, frames: Frames, read: Classes, decoder: Decoder) -> None:
-        self._frames, self._read, self._decoder = frames, read, decoder
+    def __init__(self, frames: Frames, words: list[Classes], decoder: Decoder) -> None:
+        self._frames, self._words, self._decoder = frames, words, decoder
+        self._read: Classes = sum(words, ())
 
     def shortfall(self, classes: Classes) -> float:
         """How much worse than the transcript a text fits, in nats."""
@@ -99,6 +100,8 @@ class Writing:
         opposite = np.array([bool(expected.rivals.get(rival)) for rival in rivals], bool)
         even = np.where(opposite, _OPPOSITE[0] * likelihoods + _OPPOSITE[1], -np.inf)
         odds = np.maximum(features @ WEIGHTS.vector, even)
+        if len(self._words) > 1 and self._read in rivals:
+            priors[1 + rivals.index(self._read)] = self._decoder.priors(self._words).sum()
         # The student may also have had no thought of the word, and written any other of the language.
         unrelated = (
             WEIGHTS.likelihood * likelihoods + priors[1:] - np.logaddexp(math.log(expected.prior), priors[0])

@@ -124,9 +124,11 @@ class Spotter:
 
         unspotted = [word for word in others if core(bare(word.text))]
         if len(unspotted) <= len(found) and _plain(text) in map(_plain, question.answers):
-            return Spotted(
-                answer, sure * math.prod(word.confidence**key.weight for word in unspotted), whole=True
-            )
+            # Formulae and symbols had no contest, so they count as surely as they were read.
+            symbols = [
+                word for word in unspotted if not core(word.text).isalpha() or len(core(word.text)) < 2
+            ]
+            return Spotted(answer, sure * math.prod(word.confidence for word in symbols), whole=True)
         if not key.short:
             return Spotted(answer, sure)
         seen = {word for spot in found for word in spot.expected.words}
@@ -197,7 +199,7 @@ class Spotter:
 
     def writing(self, words: Sequence[Word]) -> Writing:
         packed = b"".join(word.evidence.frames for word in words if word.evidence)
-        read = self._classes("".join(word.text for word in words))
+        read = [classes for word in words if (classes := self._classes(word.text))]
         return Writing(Frames(packed, self.spelling), read, self._decoder)
 
     def _classes(self, text: str) -> tuple[int, ...]:

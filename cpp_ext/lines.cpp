@@ -50,7 +50,7 @@ public:
         erase_if(fragments_, [&](const Fragment& line) { return is_dirt(line); });
         if (fragments_.size() > kMostLines) throw std::length_error("more than " + std::to_string(kMostLines) + " lines");
         settle_marks(fragments_, hand_);
-        return in_reading_order(std::move(fragments_), hand_);
+        return in_reading_order(std::move(fragments_), hand_, dividers_);
     }
 
 private:

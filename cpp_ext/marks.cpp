@@ -9,7 +9,7 @@ namespace {
 constexpr float kMarkReach = 1.25f;
 constexpr float kPeerReach = 0.8f;  // two rows of a list are not each other's marks
 constexpr float kTailReach = 2.6f;
-constexpr float kOffTheLine = 0.6f;
+constexpr float kOffTheLine = 0.6f, kSettlingReach = 0.8f;
 constexpr std::size_t kMostSamples = 48;
 
 int gap_between(const Box& one, const Box& other) {
@@ -75,28 +75,35 @@ void absorb_marks(std::vector<Fragment>& fragments, const Hand& hand, bool whole
 }
 
 void settle_marks(std::vector<Fragment>& lines, const Hand& hand) {
-    const auto is_off = [&](const Contour& contour, const Fragment& line) {
-        return std::abs(hand.level_of(contour) - line.level_near(contour.box.middle(), hand)) > kOffTheLine * hand.letter;
+    const float reach = kSettlingReach * hand.letter;
+    const auto offset = [&](const Contour& contour, const Fragment& line) {
+        return std::abs(hand.level_of(contour) - line.level_near(contour.box.middle(), hand));
     };
-    const auto gap_to = [&](const Contour& mark, const Fragment& line, float limit) {
-        for (const Contour& contour : line.contours)
-            if (contour.area > mark.area) limit = gap_between(mark, contour, limit);
-        return limit;
+    // Mostly the gap to the line's nearest letter, and a little the distance from its middle.
+    const auto cost = [&](const Contour& mark, const Fragment& line) {
+        float gap = reach;
+        for (const Contour& contour : line.contours) {
+            if (&contour == &mark || gap_between(mark.box, contour.box) >= gap) continue;
+            if (contour.area > mark.area || offset(contour, line) < kOffTheLine * hand.letter) gap = gap_between(mark, contour, gap);
+        }
+        // A mark as heavy as a small letter is a subscript more often than a vowel sign.
+        const bool above = hand.level_of(mark) < line.level_near(mark.box.middle(), hand);
+        const bool heavy = mark.area > 1.5f * hand.letter * hand.pen;
+        return gap + (above && heavy ? 0.55f : 0.3f) * offset(mark, line);
     };
     std::vector<std::vector<Fragment*>> homes;
     for (Fragment& line : lines) {
         homes.emplace_back(line.contours.size(), &line);
         for (std::size_t at = 0; at < line.contours.size(); ++at) {
             const Contour& mark = line.contours[at];
-            if (mark.box.height() > 1.3f * hand.letter || mark.box.width() > 2 * hand.letter) continue;
-            float gap = -1;
+            if (mark.box.height() > 1.5f * hand.letter || mark.box.width() > 2 * hand.letter) continue;
+            float least = -1;
             for (Fragment& other : lines) {
-                if (&other == &line || gap_between(mark.box, other.box) > 0.4f * hand.letter) continue;
-                if (gap < 0 && !is_off(mark, line)) break;
-                // Its own line has the benefit of the doubt.
-                if (gap < 0) gap = 0.6f * gap_to(mark, line, 0.7f * hand.letter);
-                const float nearer = gap_to(mark, other, gap);
-                if (nearer < gap) gap = nearer, homes.back()[at] = &other;
+                if (&other == &line || gap_between(mark.box, other.box) > 0.5f * hand.letter) continue;
+                if (least < 0 && offset(mark, line) < kOffTheLine * hand.letter) break;
+                if (least < 0) least = cost(mark, line);
+                const float there = cost(mark, other);
+                if (there < least) least = there, homes.back()[at] = &other;
             }
         }
     }

@@ -45,7 +45,8 @@ std::vector<Row> find_rows(const Row& lines, const Hand& hand) {
 }
 
 // The gutter that opens in row `first`, and the row after the last one that it divides.
-std::pair<int, std::size_t> find_columns(const std::vector<Row>& rows, std::size_t first, const Hand& hand) {
+std::pair<int, std::size_t> find_columns(const std::vector<Row>& rows, std::size_t first, const Hand& hand,
+                                         const std::vector<Rule>& dividers) {
     const Row& top = rows[first];
     if (top.size() < 2 || top[0]->box.width() < 1.5f * hand.letter) return {INT_MAX, first + 1};
     int left = top[0]->box.right, right = top[1]->box.left;
@@ -65,6 +66,12 @@ std::pair<int, std::size_t> find_columns(const std::vector<Row>& rows, std::size
         // The first column of a list of choices is often the longer.
         list = list && std::all_of(rows[at].begin(), rows[at].end(), is_item) && rows[at][0]->box.width() > 1.5f * hand.letter;
         if (list && !on_the_right && end == at && at > first + 1) end = at + 1;
+        // So is the first column of a table, which goes on as far as the rule between them.
+        const int y = rows[at][0]->box.top;
+        const auto divides = [&](const Rule& rule) {
+            return rule.start < top[0]->box.bottom && y < rule.end && left <= rule.across(y) && rule.across(y) <= right;
+        };
+        if (!on_the_right && std::any_of(dividers.begin(), dividers.end(), divides)) end = at + 1;
         if (!on_the_right) continue;
         // Far below the column's end it is something else, such as the page's number.
         if (on_the_right->box.top > last_on_the_right + 12 * hand.letter) break;
@@ -74,30 +81,30 @@ std::pair<int, std::size_t> find_columns(const std::vector<Row>& rows, std::size
 }
 
 // `depth` bounds the number of columns.
-void read_columns(const std::vector<Row>& rows, const Hand& hand, int depth, Row& order) {
+void read_columns(const std::vector<Row>& rows, const Hand& hand, const std::vector<Rule>& dividers, int depth, Row& order) {
     for (std::size_t first = 0; first < rows.size();) {
-        const auto [gutter, end] = find_columns(rows, first, hand);
+        const auto [gutter, end] = find_columns(rows, first, hand, dividers);
         std::vector<Row> beyond;
         for (std::size_t at = first; at < end; ++at) {
             Row rest;
             for (Fragment* line : rows[at]) (depth && line->box.left >= gutter ? rest : order).push_back(line);
             if (!rest.empty()) beyond.push_back(std::move(rest));
         }
-        read_columns(beyond, hand, depth - 1, order);
+        read_columns(beyond, hand, dividers, depth - 1, order);
         first = end;
     }
 }
 
 }  // namespace
 
-std::vector<TextLine> in_reading_order(std::vector<Fragment> lines, const Hand& hand) {
+std::vector<TextLine> in_reading_order(std::vector<Fragment> lines, const Hand& hand, const std::vector<Rule>& dividers) {
     Row main_lines, order;
     std::map<const Fragment*, Row> insertions;
     for (Fragment& line : lines) {
         const Fragment* host = host_of(line, lines, hand);
         (host ? insertions[host] : main_lines).push_back(&line);
     }
-    read_columns(find_rows(main_lines, hand), hand, 8, order);
+    read_columns(find_rows(main_lines, hand), hand, dividers, 8, order);
     std::vector<TextLine> result;
     for (Row waiting(order.rbegin(), order.rend()); !waiting.empty();) {
         Fragment* line = waiting.back();

@@ -25,16 +25,21 @@ float body_height(const Contour& contour) {
     return static_cast<float>(3.6 * std::sqrt(std::max(0.0, squares / contour.area - mean * mean)));
 }
 
-int pen_contrast(ImageView contrast) {
+int pen_contrast(const std::vector<Patch>& patches) {
     Weighted peaks;
-    for (const Patch& patch : measure_patches(contrast, kFaintestWriting))
-        peaks.emplace_back(patch.peak, std::min(patch.area, 400));
+    for (const Patch& patch : patches) peaks.emplace_back(patch.peak, std::min(patch.area, 400));
     return static_cast<int>(quantile(std::move(peaks), 0.6f));
+}
+
+// Dust, or blots that soaked through from the other side.
+bool only_specks(const std::vector<Patch>& patches, float letter) {
+    return patches.size() < 5 * kFewMarks &&
+           std::all_of(patches.begin(), patches.end(), [&](const Patch& patch) { return patch.area < 1.3f * letter; });
 }
 
 // On the back of a written page the darkest few marks of the show-through are as dark as faint pencil.
 bool only_shows_through(ImageView contrast, int level) {
-    if (level == 0 || level >= kCertainWriting) return false;
+    if (level >= kCertainWriting) return false;
     int marks = 0, dark = 0;
     for (const Patch& patch : measure_patches(contrast, kFaintestWriting / 2))
         if (patch.area >= 20) ++marks, dark += patch.peak > kFaintestWriting;
@@ -44,7 +49,9 @@ bool only_shows_through(ImageView contrast, int level) {
 }  // namespace
 
 Writing find_writing(ImageView contrast, float smallest_letter, float smallest_lone_letter) {
-    const int level = pen_contrast(contrast);
+    const std::vector<Patch> patches = measure_patches(contrast, kFaintestWriting);
+    if (only_specks(patches, smallest_lone_letter)) return {};
+    const int level = pen_contrast(patches);
     const int faintest = only_shows_through(contrast, level) ? kCertainWriting
                                                              : std::clamp(level * 35 / 100, kFaintestWriting, kCertainWriting);
     Writing writing;

@@ -19,8 +19,8 @@ from inkgrade.reading.turning import turn_image, turn_points, upright_size
 # Degrees. Below this the strips follow the slope, and resampling the page would only blur it.
 _LEAST_SKEW = 3.0
 # Legibility is the recognizer's mean probability for the characters that it read.
-_PLAINLY_UPRIGHT = 0.82
-_LIKELY_UPRIGHT, _CLEAR_LEAD = 0.58, 0.12
+_PLAINLY_UPRIGHT = 0.78
+_LIKELY_UPRIGHT, _CLEAR_LEAD = 0.66, 0.12
 _LEAD_TO_TURN = 0.06
 # A few characters prove little, so each mean starts from this many of middling probability.
 _PRIOR_COUNT, _PRIOR = 6, 0.5

@@ -23,7 +23,7 @@ from inkgrade.reading.script import STRUCK, to_text
 from inkgrade.reading.strips import Strip
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
-_READING_VERSION = 3
+_READING_VERSION = 4
 _MOST_THREADS = 8
 
 

@@ -33,7 +33,9 @@ def contests(data: Path, models: Path | None, half: str) -> Iterator[tuple[str, 
             for line, answer in zip(page.lines, answers, strict=False):
                 if len(page.lines) == len(answers) and len(line.words) > 1:
                     expected = Expected((answer,), spotter.spelling)
-                    yield kind, spotter.writing(line.words[1:]).rivals(expected)[1]
+                    rivals, features = spotter.writing(line.words[1:]).rivals(expected)
+                    if rivals:
+                        yield kind, features
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import astuple, dataclass
 from functools import cached_property
@@ -37,10 +38,13 @@ WEIGHTS = Weights()
 # Little but the strokes tells a word from its opposite, or one number from another: likelihood and constant.
 _OPPOSITE = 0.8, -1.5
 # No rival counts as rarer than this: the language model knows few names and terms, such as `ethanal`.
-_RAREST = -30.0
+_RAREST = -25.0
 # Past this shortfall a letter, in nats, writing is likelier another word altogether; and how fast that grows.
 _FAR, _STEEPNESS = 3.0, 2.5
-_BEYOND_DOUBT = 0.995
+# Past either of these, the word has lost without its rivals being tried.
+_BEYOND_DOUBT, _HOPELESS = 0.99, 45.0
+# A rival this many nats behind the word changes nothing.
+_NEGLIGIBLE = 16.0
 
 
 class Expected:
@@ -91,9 +95,10 @@ class Writing:
         return read - other if other > -math.inf else math.inf
 
     def contest(self, expected: Expected) -> Outcome:
-        each_letter = self.shortfall(expected.classes) / len(expected.classes)
+        shortfall = self.shortfall(expected.classes)
+        each_letter = shortfall / len(expected.classes)
         far = 1 / (1 + math.exp(min(_STEEPNESS * (_FAR - each_letter), 50)))
-        if far > _BEYOND_DOUBT:
+        if far > _BEYOND_DOUBT or shortfall > _HOPELESS:
             return Outcome(0.0, far)
         rivals, features = self.rivals(expected)
         likelihoods, priors = features[:, 0], self._decoder.priors([expected.classes, *rivals])
@@ -121,8 +126,10 @@ class Writing:
                 found[
                     word[: step.src_start] + reading[step.dest_start : step.dest_end] + word[step.src_end :]
                 ] = None
-        texts = list(found)
-        likelihoods, priors = self._frames.of_classes(texts).clip(-1e4), self._decoder.priors(texts)
+        likelihoods = self._frames.of_classes(list(found)).clip(-1e4)
+        running = likelihoods > likelihoods[0] - _NEGLIGIBLE
+        texts, likelihoods = list(itertools.compress(found, running.tolist())), likelihoods[running]
+        priors = self._decoder.priors(texts)
         # Words that were run together are rare as a whole, but each has as many near misses as it has alone.
         priors += self._decoder.priors(expected.parts).max() - priors[0]
         columns = (

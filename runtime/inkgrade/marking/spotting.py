@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -146,7 +145,7 @@ class Spotter:
         return Spotted(answer, sure, absent=absent, near_miss=near_miss)
 
     def _candidates(self, words: Sequence[Word], key: KeyWords, short: bool) -> Iterator[_Spot]:
-        """A short answer to a short key is tried in every way, since its zero rests on finding nothing."""
+        """Every word of a short answer meets every word of a short key, since its zero rests on finding nothing."""
         spelt = [self._classes(word.text) for word in words]
         spans = [
             (start, end)
@@ -157,28 +156,35 @@ class Spotter:
         read = [sum(spelt[start:end], ()) for start, end in spans]
         wanted = [each.classes for each in key.expected]
         alike = process.cdist(read, wanted, scorer=fuzz.ratio, dtype=np.uint8)
+        writings: dict[int, Writing] = {}
+        settled: set[int] = set()
+        # Word against word comes first, since what it settles need not be tried with other spaces.
         pairs = np.argwhere(alike >= (0 if short else _ALIKE)).tolist()
-        for span, group in itertools.groupby(pairs, lambda pair: pair[0]):
-            (start, end), writing = spans[span], None
-            run = words[start:end]
-            for _, index in group:
-                expected = key.expected[index]
-                if not short and (len(run) > 1 or len(expected.words) > 1):
-                    even = abs(len(read[span]) - len(expected.classes)) <= 1
-                    if (
-                        not even
-                        or min(len(run), len(expected.words)) > 1
-                        or alike[span, index] < _ALIKE_RESPACED
-                    ):
-                        continue
-                if not _may_be(run, expected):
-                    continue
-                clear = read[span] == expected.classes and run[0].confidence >= _PLAINLY_READ
-                if clear and not key.short and not expected.is_number:
-                    yield _Spot(start, end, expected, Outcome(1.0))
+        sizes = [end - start for start, end in spans]
+        for span, index in sorted(pairs, key=lambda pair: sizes[pair[0]] + len(key.expected[pair[1]].words)):
+            (start, end), expected = spans[span], key.expected[index]
+            run, joined = words[start:end], len(expected.words) > 1
+            if joined or len(run) > 1:
+                gap = abs(len(read[span]) - len(expected.classes))
+                if short:
+                    plausible = gap <= 3 and (not joined or alike[span, index] >= _ALIKE)
                 else:
-                    writing = writing or self.writing(run)
-                    yield _Spot(start, end, expected, writing.contest(expected))
+                    plausible = gap <= 1 and alike[span, index] >= _ALIKE_RESPACED
+                even = len(run) == len(expected.words)
+                if even or not plausible or settled.issuperset(range(start, end)):
+                    continue
+            if not _may_be(run, expected):
+                continue
+            clear = read[span] == expected.classes and run[0].confidence >= _PLAINLY_READ
+            if clear and not key.short and not expected.is_number:
+                outcome = Outcome(1.0)
+            else:
+                if span not in writings:
+                    writings[span] = self.writing(run)
+                outcome = writings[span].contest(expected)
+            if outcome.probability >= _SURE_OF_WORD:
+                settled.update(range(start, end))
+            yield _Spot(start, end, expected, outcome)
 
     def _negation(self, word: Word) -> float:
         """The probability that a word which was read as something else is a negation."""

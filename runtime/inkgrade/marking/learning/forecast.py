@@ -42,10 +42,9 @@ class Forecast:
             mean, variance = (part[lessons.marked] for part in self._predict(lessons))
             errors = lessons.shares - mean.clip(0, 1)
             self._surprises[lessons.question.name] = float((errors**2 / variance).sum())
-            by_index = dict(zip(lessons.marked, (errors / variance).tolist(), strict=True))
-            for script, index in lessons.scripts.items():
-                covariance += self._lead(script) * by_index[index]
-                precision += self._lead(script) ** 2 / self._predict(lessons)[1][index]
+            at, leads = lessons.standing_at, lessons.standings - self._usual_standing
+            covariance += leads @ (errors / variance)[at]
+            precision += leads**2 @ (1 / variance[at])
         self._standing_slope = float(max(covariance / precision, 0.0))
         surprise = sum(self._surprises.values()) + _FIRST_SCALE * _FIRST_SCALE_WEIGHT
         self._scale = surprise / (self._seen + _FIRST_SCALE_WEIGHT)
@@ -68,15 +67,15 @@ class Forecast:
         if scored.mark is not None:
             if abs(estimate.suggested - scored.mark) <= tolerance(question.marks) + 0.25:
                 return replace(scored, suggested=estimate.suggested)
-        elif self._may_decide(entry, lessons):
-            for mark in map(estimate.nearest, self._steps):
-                if (sure := estimate.agreement(mark)) >= self._sure:
-                    reason = f"learnt from the teacher's marks; by the key: {scored.reason}"
-                    decided = replace(scored, mark=mark, status="auto", confidence=sure, reason=reason)
-                    return replace(decided, suggested=estimate.suggested)
-        shifted = replace(
-            estimate, mean=estimate.mean + self._standing_slope * self._lead(script) * question.marks
-        )
+        else:
+            choices = ((mark, estimate.agreement(mark)) for mark in map(estimate.nearest, self._steps))
+            mark, sure = next((choice for choice in choices if choice[1] >= self._sure), (None, 0.0))
+            if mark is not None and self._may_decide(entry, lessons):
+                reason = f"learnt from the teacher's marks; by the key: {scored.reason}"
+                decided = replace(scored, mark=mark, status="auto", confidence=sure, reason=reason)
+                return replace(decided, suggested=estimate.suggested)
+        lead = self._standing.get(script, self._usual_standing) - self._usual_standing
+        shifted = replace(estimate, mean=estimate.mean + self._standing_slope * lead * question.marks)
         confidence = estimate.agreement(estimate.nearest(0.5)) * (1.0 if entry.clear else 0.5)
         return replace(
             scored,
@@ -112,9 +111,6 @@ class Forecast:
             assert lessons.fit
             self._predictions[name] = lessons.fit.predict(self._trend)
         return self._predictions[name]
-
-    def _lead(self, script: str) -> float:
-        return self._standing.get(script, self._usual_standing) - self._usual_standing
 
 
 def _earned_when_not_found(taught: Sequence[Lessons]) -> float:

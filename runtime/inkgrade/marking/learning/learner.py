@@ -17,6 +17,7 @@ from inkgrade.tables import format_table
 
 # The chance that the teacher would disagree which a learnt mark may carry, at a caution of 1.
 _RISK = 0.135
+_FEWEST_FOR_STANDING = 5
 
 
 class Learner:
@@ -62,7 +63,8 @@ class Learner:
             if entry.wording
         ]
         self._standing.pop(script, None)
-        if len(closed) >= 5:
+        self._lessons.clear()
+        if len(closed) >= _FEWEST_FOR_STANDING and not self._blind:
             self._standing[script] = sum(closed) / len(closed)
 
     def remove(self, script: str) -> None:
@@ -139,7 +141,7 @@ class Learner:
             return entry.scored
         if self._forecast is None:
             taught = [self._lessons_of(q) for q in self._questions.values() if self._given[q.name]]
-            self._forecast = Forecast(taught, {} if self._blind else self._standing, self._sure)
+            self._forecast = Forecast(taught, self._standing, self._sure)
         return self._forecast.mark(script, entry, lessons)
 
     def _lessons_of(self, question: Question) -> Lessons:
@@ -147,7 +149,7 @@ class Learner:
         if name not in self._answers:
             self._answers[name] = Answers(self._entries[name])
         if name not in self._lessons:
-            self._lessons[name] = Lessons(question, self._answers[name], self._given[name])
+            self._lessons[name] = Lessons(question, self._answers[name], self._given[name], self._standing)
         return self._lessons[name]
 
     def _changed(self, question: str, answers: bool = False) -> None:

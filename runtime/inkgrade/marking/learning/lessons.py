@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -65,24 +66,30 @@ class Answers:
 class Lessons:
     """`shares` are the teacher's for the distinct answers `marked`, and `missed` for those not found."""
 
-    def __init__(self, question: Question, answers: Answers, given: dict[str, float]) -> None:
+    def __init__(
+        self, question: Question, answers: Answers, given: dict[str, float], standing: Mapping[str, float]
+    ) -> None:
         self.question, self.answers = question, answers
         self.count = len(given)
         self.whole_marks = sum(mark % 1 == 0 for mark in given.values())
         self.missed: list[float] = []
         self._unseen: list[float] = []
         groups: dict[int, list[tuple[Entry, float]]] = defaultdict(list)
-        self.scripts: dict[str, int] = {}
+        standings = []
         for script, mark in sorted(given.items()):
             entry = answers.entries.get(script)
             if entry and entry.wording:
-                self.scripts[script] = index = answers.index[entry.wording]
-                groups[index].append((entry, mark))
+                groups[index := answers.index[entry.wording]].append((entry, mark))
+                if script in standing:
+                    standings.append((index, standing[script]))
             elif entry is None or question.type == "manual":
                 self._unseen.append(mark / question.marks)
             elif entry.scored.status == "review":
                 self.missed.append(mark / question.marks)
         self.marked = sorted(groups)
+        # The standing of each marked script that has one, and where its answer is in `marked`.
+        self.standings = np.array([value for _, value in standings])
+        self.standing_at = np.searchsorted(self.marked, [index for index, _ in standings])
         self.precedents = {index: Precedent.of(groups[index]) for index in self.marked}
         self.shares = np.array([self.precedents[index].mean / question.marks for index in self.marked])
         seen = [*self.shares, *self._unseen]

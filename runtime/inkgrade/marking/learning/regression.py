@@ -20,7 +20,7 @@ _TERMS = len(_EXAM_TREND)
 _LIKE_ANSWERS = 0.08
 _NOISE = 0.01
 # Past this many marked answers, the others are seen through their likeness to these (the FITC approximation).
-_MOST_LANDMARKS = 256
+_MOST_LANDMARKS = 160
 _ROWS_AT_ONCE = 4096
 
 

@@ -1,43 +1,62 @@
-"""Compares a marks table of the real exam with the teacher's marks and the choice letters written."""
+"""The whole table of marking quality, beside the plain cosine and the targets."""
 
 from __future__ import annotations
 
 import argparse
-import csv
+import tempfile
 from pathlib import Path
 
-from reading import EXAM_LINES, rows_of
+from agreement import Agreement, percent, print_agreements
+from sheets import measure_sheets
+from teaching import Exam, add_options, all_marks, not_trained_on, real_exam
+
+ALL_ROWS = "Real exam, no teacher's marks"
+SHORT = "Its attempted short answers"
+TAUGHT = "Those, given the teacher's marks for the other scripts"
 
 
-def by_row(path: Path) -> dict[tuple[str, str], dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return {(row["script"], row["question"]): row for row in csv.DictReader(file)}
+def exam_agreements(data: Path, exam: Exam) -> dict[str, Agreement]:
+    """On the scripts whose writing the recognizer was not trained on."""
+    unseen, learner = not_trained_on(exam), exam.learner()
+    rows = [
+        (learner.mark(*place), mark) for place, mark in all_marks(data, exam).items() if place[0] in unseen
+    ]
+    seen = set(exam.scripts) - set(unseen)
+    return {
+        ALL_ROWS: Agreement.of(rows),
+        SHORT: Agreement.of(exam.given(learner, (), unseen)),
+        TAUGHT: exam.each_left_out(unseen),
+        f"Those, given the marks for the {len(seen)} training scripts": Agreement.of(
+            exam.given(learner, seen, unseen)
+        ),
+        "Every script's, each left out in turn": exam.each_left_out(exam.scripts),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("marks", type=Path, help="marks.csv from `inkgrade grade` on the exam's scripts")
+    add_options(parser)
     args = parser.parse_args()
-    exam = args.data / "exam_scripts"
-    with (exam / "key.csv").open(encoding="utf-8-sig", newline="") as file:
-        key = {row["question"]: row for row in csv.DictReader(file)}
-    letters = {at: row["letter"].upper() for at, row in by_row(exam / "written_choices.csv").items()}
-    truth = {at: float(row["mark"] or 0) for at, row in by_row(exam / "teacher_marks.csv").items()}
-    for at, letter in letters.items():
-        truth[at] = float(key[at[1]]["marks"]) * (letter == key[at[1]]["answer"].upper())
+    with tempfile.TemporaryDirectory() as folder:
+        cache = args.cache or Path(folder)
+        exam = exam_agreements(args.data, real_exam(args.data, args.models, cache))
+        plain = exam_agreements(args.data, real_exam(args.data, args.models, cache, "cosine"))
+    sheets = measure_sheets(args.data, args.models, ["other words"])["other words"]
 
-    trained_on = {row["script"] for row in rows_of(EXAM_LINES) if row["split"] == "train"}
-    rows = {at: row for at, row in by_row(args.marks).items() if at[0] not in trained_on and at in truth}
-    decided = [at for at, row in rows.items() if row["mark"]]
-    agreed = sum(abs(float(rows[at]["mark"]) - truth[at]) <= 0.5 for at in decided)
-    choices = [at for at in rows if letters.get(at)]
-    read_right = sum(rows[at]["text"].strip("'()[]. ").upper() == letters[at] for at in choices)
-    print(
-        f"Scripts not trained on: {len(rows)} rows, {sum(bool(r['text']) for r in rows.values())} with text"
-    )
-    print(f"Decided: {len(decided)}, of which {agreed} are within half a mark")
-    print(f"Choice letters read right and under the right question: {read_right} of {len(choices)}")
+    def decided(name: str, taught: bool = False) -> list[str]:
+        pair = (plain[SHORT if taught else name], exam[name])
+        return [f"{percent(each.decided)}; {percent(each.within)}" for each in pair]
+
+    table = [
+        (f"{ALL_ROWS}: decided; within half a mark", *decided(ALL_ROWS), "60%; 95%"),
+        (SHORT, *decided(SHORT), "10%; 80%"),
+        (TAUGHT, *decided(TAUGHT, taught=True), "30%; 90%"),
+        ("Their Pearson correlation", f"{plain[SHORT].pearson:.2f}", f"{exam[TAUGHT].pearson:.2f}", "0.55"),
+        ("Ruled Telugu sheets: right; wrong", "", f"{sheets.right:.0%}; {sheets.wrong:.1%}", "80%; 1%"),
+    ]
+    print("| Measure | Cosine alone | Inkgrade | Target |\n|---|---|---|---|")
+    print(*(f"| {' | '.join(row)} |" for row in table), "", sep="\n")
+    print_agreements(exam)
 
 
 if __name__ == "__main__":

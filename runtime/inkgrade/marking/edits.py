@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from inkgrade.marking.key import Key
@@ -40,6 +41,7 @@ class Found:
     edited: bool
 
 
+@lru_cache(maxsize=1)
 def fingerprint(text: str) -> int:
     """Of letters and digits only, since spreadsheets take quotes, signs and zeros as they please."""
     return zlib.crc32(re.sub(r"[\W_]+", "", text).strip("0").casefold().encode("utf-8", "replace"))
@@ -53,10 +55,13 @@ def find_rows(
     `order` is that of the last table written. Raises UsageError for an edit that is bad or cannot be placed.
     """
     rows = [_repaired(row) for row in rows if row["script"] or row["question"] or row["mark"]]
+    questions = {label: key.find(label) for label in {row["question"] for row in rows}}
     alike: dict[Place, list[Place]] = defaultdict(list)
     for place in history:
         alike[loosely(place[0]), loosely(place[1])].append(place)
-    spelt = [(row["script"], q.name if (q := key.find(row["question"])) else row["question"]) for row in rows]
+    spelt = [
+        (row["script"], q.name if (q := questions[row["question"]]) else row["question"]) for row in rows
+    ]
     repeats = Counter(spelt)
     choices = [alike.get((loosely(script), loosely(question)), []) for script, question in spelt]
     unsorted = len(rows) == len(order) and all(
@@ -87,6 +92,8 @@ def find_rows(
 
 def _repaired(row: Row) -> Row:
     """Excel opens UTF-8 as Windows-1252, and keeps what it made of it when it saves as UTF-8."""
+    if "".join(row.cells.values()).isascii():
+        return row
     cells = dict(row.cells)
     for column in ("script", "question", "text"):
         with suppress(UnicodeError):
@@ -101,7 +108,9 @@ def _resemblance(row: Row, shown: Shown) -> tuple[bool, bool, bool]:
 
 
 def _compare(row: Row, place: Place, shown: Shown, key: Key) -> Found:
-    mark, status = read_mark(row, None) if row["mark"] else None, row["status"].casefold()
+    untouched = shown.mark is not None and row["mark"] == f"{shown.mark:g}"
+    mark = shown.mark if untouched else read_mark(row, None) if row["mark"] else None
+    status = row["status"].casefold()
     if mark is None:
         edited = shown.mark is not None and status != "review"
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from inkgrade.marking.key import Key, Question, read_marks
@@ -30,9 +31,7 @@ def read_marked(path: str | Path, key: Key) -> dict[Place, float]:
 
 
 def read_mark(row: Row, question: Question | None) -> float:
-    # A mark has one decimal at most, so `1,5` cannot be a thousands separator.
-    written = re.sub(r"^(\d+),(\d0?)$", r"\1.\2", row["mark"])
-    mark = read_marks(Row(row.path, row.number, {"mark": written}), "mark")
+    mark = read_marks(row, "mark")
     if question and mark > question.marks:
         raise row.error(f"mark {mark:g} is more than the {question.marks:g} of question {question.name}")
     return mark
@@ -51,6 +50,7 @@ def named_as(marks: dict[Place, float], scripts: Iterable[str]) -> dict[Place, f
     return renamed
 
 
+@lru_cache(maxsize=1024)
 def loosely(name: str) -> str:
     """What is left of a name once a spreadsheet has taken it for a number, or a person has retyped it."""
     name = normalize(name)

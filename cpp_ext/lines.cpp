@@ -14,7 +14,7 @@ namespace {
 
 // In letter heights.
 constexpr float kFragmentGap = 2.0f;  // a ridge can wander to another line across a wider gap
-constexpr float kNearGap = 5.0f;
+constexpr float kNearGap = 5.0f, kAnswerGap = 6.5f;
 constexpr float kColumnGap = 9.0f;
 constexpr float kLabelWidth = 4.5f;  // a question number or a bullet
 constexpr float kLabelGap = 16.0f;
@@ -106,7 +106,9 @@ private:
         if (!label && divided(left.box.right, right.box.left, right.box.top)) return false;
         // A number with its choice is a whole answer, and what stands far to its right is the next column.
         const bool answered = left_width > 2.2f && left_width < 8 && right_width > 1.8f;
-        if (answered && gap > (right_width < 8 ? kNearGap : kColumnGap)) return false;
+        if (answered && gap > (right_width < 8 ? kNearGap : left_width > 3.2f ? kAnswerGap : kColumnGap)) return false;
+        // A faint letter belongs to a number close by; further off it is dirt.
+        if (generous && gap > 3 && (is_dirt(left) || is_dirt(right))) return false;
         float tolerance = kLevelTolerance + (gap > 0 && label ? 0.35f : 0);
         if (generous && gap > -0.3f && (gap < 3 || (label && !answered))) tolerance += 0.45f;
         return step <= tolerance;

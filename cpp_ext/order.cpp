@@ -65,9 +65,11 @@ std::pair<int, std::size_t> find_columns(const std::vector<Row>& rows, std::size
         left = new_left, right = new_right;
         // The first column of a list of choices is often the longer.
         list = list && std::all_of(rows[at].begin(), rows[at].end(), is_item) && rows[at][0]->box.width() > 1.5f * hand.letter;
-        if (list && !on_the_right && end == at && at > first + 1) end = at + 1;
+        const Box &item = rows[at][0]->box, &before = rows[at - 1][0]->box;
+        const bool next_item = item.top < before.bottom + 3 * hand.letter && std::abs(item.left - before.left) < 1.5f * hand.letter;
+        if (list && next_item && !on_the_right && end == at && at > first + 1) end = at + 1;
         // So is the first column of a table, which goes on as far as the rule between them.
-        const int y = rows[at][0]->box.top;
+        const int y = item.top;
         const auto divides = [&](const Rule& rule) {
             return rule.start < top[0]->box.bottom && y < rule.end && left <= rule.across(y) && rule.across(y) <= right;
         };

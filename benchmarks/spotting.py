@@ -19,6 +19,7 @@ from inkgrade.reading import Reader
 
 # How often each kind of key is taken to meet a written word, beside the right one.
 MIX = {"right": 1.0, "other words": 0.5, "nearest dictionary word": 0.2, "negated or another ending": 0.2}
+_NO_RIVAL = -1e3 * np.eye(1, len(WEIGHTS.vector))
 
 
 def contests(data: Path, models: Path | None, half: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -34,8 +35,7 @@ def contests(data: Path, models: Path | None, half: str) -> Iterator[tuple[str, 
                 if len(page.lines) == len(answers) and len(line.words) > 1:
                     expected = Expected((answer,), spotter.spelling)
                     rivals, features = spotter.writing(line.words[1:]).rivals(expected)
-                    if rivals:
-                        yield kind, features
+                    yield kind, features if rivals else _NO_RIVAL
 
 
 def main() -> None:

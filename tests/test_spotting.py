@@ -128,3 +128,7 @@ def test_rivals_say_which_reverse_the_sense():
     assert rivals_of("unstable")["stable"]
     assert rivals_of("1947")["1941"]
     assert "1947" not in rivals_of("1947")
+
+
+def test_a_word_that_lost_its_subscripts_is_not_given_zero(mark):
+    assert mark("బ్రహ్మాస్త్రం", written("(బహ్య సం")).status == "review"

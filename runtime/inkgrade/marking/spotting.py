@@ -200,8 +200,13 @@ class Spotter:
         telugu = 2 * sum("ఀ" <= letter <= "ౣ" for letter in text) > len(text)
         same_script = any(word.isascii() != telugu for word in key.as_typed)
         written = self._classes(text)
-        contained = any(fuzz.partial_ratio(each.classes, written) >= _CONTAINS for each in key.expected)
-        return key.only_words and same_script and answer.confidence >= _LEGIBLE and not contained
+        # Where the recognizer skips subscripts, the word's likelihood is nil although its spelling is near.
+        alike = any(
+            fuzz.partial_ratio(each.classes, written) >= _CONTAINS
+            or fuzz.ratio(each.classes, written) >= _ALIKE
+            for each in key.expected
+        )
+        return key.only_words and same_script and answer.confidence >= _LEGIBLE and not alike
 
     def writing(self, words: Sequence[Word]) -> Writing:
         packed = b"".join(word.evidence.frames for word in words if word.evidence)

@@ -98,6 +98,22 @@ def mohler_exam(data: Path, models: Path | None) -> Exam:
     return grader.exam
 
 
+def unfair_cases(data: Path, models: Path | None) -> list[tuple[int, int]]:
+    """Decided rows and unfair ones, before and after the other trick answers get the middle of their range."""
+    rows = read_table(data / "marking" / "cases_answers.csv", ("script", "question", "text", "low", "high"))
+    fair = {(row["script"], row["question"]): (float(row["low"]), float(row["high"])) for row in rows}
+    with _Recorder(data / "marking" / "cases_key.csv", models) as grader:
+        grader.exam = exam = Exam(grader.key, {place: round(sum(ends)) / 2 for place, ends in fair.items()})
+        for row in rows:
+            grader.add(row["script"], {row["question"]: Answer(row["text"])})
+    learner, counts = exam.learner(), []
+    for marked in (set(), set(exam.scripts)):
+        marks = {place: exam.given(learner, marked - {place[0]}, {place[0]})[0][0].mark for place in fair}
+        good = [fair[at][0] <= mark <= fair[at][1] for at, mark in marks.items() if mark is not None]
+        counts.append((len(good), good.count(False)))
+    return counts
+
+
 def curve(exam: Exam, asked: list[str], draws: int = 8) -> dict[int, Agreement]:
     """Each script asked about is marked after that many others, drawn at random."""
     learner, rng, points = exam.learner(), random.Random(0), {}
@@ -183,6 +199,10 @@ def main() -> None:
     rows["Mohler, none marked"] = Agreement.of(mohler.given(mohler.learner(), (), mohler.scripts))
     rows["Mohler, the others marked"] = mohler.each_left_out(mohler.scripts)
     print_agreements(rows)
+    for when, (decided, unfair) in zip(
+        ("none", "the others"), unfair_cases(args.data, args.models), strict=True
+    ):
+        print(f"\nCases, {when} marked: {decided} decided, {unfair} outside the fair range")
     if args.plot:
         plot(points, args.plot)
     print(

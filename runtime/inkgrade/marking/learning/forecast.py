@@ -63,15 +63,16 @@ class Forecast:
             return scored
         index = lessons.answers.index[entry.wording]
         estimate = self._estimate(lessons, index)
-        taught = f"the teacher's marks suggest {estimate.suggested:.1f}"
+        reason = f"the teacher's marks suggest {estimate.suggested:.1f}; by the key: {scored.reason}"
         if scored.mark is not None:
             if abs(estimate.suggested - scored.mark) <= tolerance(question.marks) + 0.25:
                 return replace(scored, suggested=estimate.suggested)
         else:
-            choices = ((mark, estimate.agreement(mark)) for mark in map(estimate.nearest, self._steps))
+            # A half mark from a teacher who gives whole ones is a compromise, too coarse for a weak answer.
+            steps = self._steps if estimate.mean > question.marks / 2 else self._steps[:1]
+            choices = ((mark, estimate.agreement(mark)) for mark in map(estimate.nearest, steps))
             mark, sure = next((choice for choice in choices if choice[1] >= self._sure), (None, 0.0))
             if mark is not None and self._may_decide(entry, lessons):
-                reason = f"learnt from the teacher's marks; by the key: {scored.reason}"
                 decided = replace(scored, mark=mark, status="auto", confidence=sure, reason=reason)
                 return replace(decided, suggested=estimate.suggested)
         lead = self._standing.get(script, self._usual_standing) - self._usual_standing
@@ -83,7 +84,7 @@ class Forecast:
             suggested=round(shifted.suggested, 6),
             status="review",
             confidence=min(confidence, self._sure) if lessons.marked else scored.confidence,
-            reason=scored.reason if scored.mark is None else f"{taught}; by the key: {scored.reason}",
+            reason=scored.reason if scored.mark is None else reason,
         )
 
     def _stands(self, entry: Entry, lessons: Lessons) -> bool:

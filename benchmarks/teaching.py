@@ -99,7 +99,7 @@ def mohler_exam(data: Path, models: Path | None) -> Exam:
 
 
 def unfair_cases(data: Path, models: Path | None) -> list[tuple[int, int]]:
-    """Decided rows and unfair ones, before and after the other trick answers get the middle of their range."""
+    """Decided rows and unfair ones, before and after the other answers get the middle of their range."""
     rows = read_table(data / "marking" / "cases_answers.csv", ("script", "question", "text", "low", "high"))
     fair = {(row["script"], row["question"]): (float(row["low"]), float(row["high"])) for row in rows}
     with _Recorder(data / "marking" / "cases_key.csv", models) as grader:

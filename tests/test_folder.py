@@ -190,6 +190,13 @@ def test_a_spreadsheet_left_open_saves_an_old_table(exam):
         assert exam.run()["001", "1"] == mark
 
 
+def test_marks_typed_into_the_queue_are_not_overwritten(exam):
+    queue = exam.table.with_name("review.csv")
+    queue.write_text(typed := "order,script,question,Mark\n1,001,12.1,2\n")
+    exam.run()
+    assert queue.read_text() == typed and "--marked" in exam.notes
+
+
 def test_an_edit_during_a_run_is_kept(exam):
     assert exam.run(meanwhile=lambda: exam.type("001", "12.1", "2")) == {("001", "12.1"): 2}
 

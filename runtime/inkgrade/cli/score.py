@@ -20,9 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from inkgrade.marking.grader import Grader
-    from inkgrade.marking.learning import queue_table
     from inkgrade.marking.results import marks_table
-    from inkgrade.tables import write_atomically
+    from inkgrade.marking.teacher import write_queue
 
     with Grader(
         args.key,
@@ -36,6 +35,6 @@ def run(args: argparse.Namespace) -> int:
         print(marks_table(progress(grader.score(args.answers), unit="script")), end="")
         if unknown := grader.learner.absent:
             say(f"The teacher's marks name scripts that are not among the answers: {', '.join(unknown)}")
-        if args.queue:
-            write_atomically(args.queue, queue_table(grader.learner.queue()))
+        if args.queue and (note := write_queue(args.queue, grader.learner.queue())):
+            say(note)
     return 0

@@ -13,11 +13,10 @@ from filelock import FileLock
 from inkgrade.errors import UsageError
 from inkgrade.marking.edits import find_rows
 from inkgrade.marking.key import Key
-from inkgrade.marking.learning import queue_table
 from inkgrade.marking.ledger import Bound, Ledger
 from inkgrade.marking.results import Answer, MarkedScript, marks_table
 from inkgrade.marking.scripts import Script
-from inkgrade.marking.teacher import Place, named_as, read_marked
+from inkgrade.marking.teacher import Place, named_as, read_marked, write_queue
 from inkgrade.tables import format_table, read_table, write_atomically
 
 if TYPE_CHECKING:
@@ -67,7 +66,8 @@ class OutputFolder:
                     if self._table_digest() == digest:
                         write_atomically(self.table, table)
                         break
-                write_atomically(self.queue, queue_table(grader.learner.queue()))
+                if note := write_queue(self.queue, grader.learner.queue()):
+                    saved.notes.append(note)
         except OSError as error:
             raise UsageError(f"cannot write in {self.table.parent}: {error.strerror}") from error
         return saved

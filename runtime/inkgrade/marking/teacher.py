@@ -1,19 +1,23 @@
-"""Reads a table of a teacher's marks."""
+"""The table of a teacher's marks, and the table of the rows that wait for one."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from inkgrade.errors import UsageError
 from inkgrade.marking.key import Key, Question, read_marks
+from inkgrade.marking.results import Mark
 from inkgrade.marking.text import normalize
-from inkgrade.tables import Row, read_table
+from inkgrade.tables import Row, format_table, read_table, write_atomically
 
 # A script's name and a question's, as the key spells it.
 Place = tuple[str, str]
+_QUEUE_COLUMNS = ("order", "script", "question", "suggested", "max_marks", "text", "reason")
 
 
 def read_marked(path: str | Path, key: Key) -> dict[Place, float]:
@@ -35,6 +39,19 @@ def read_mark(row: Row, question: Question | None) -> float:
     if question and mark > question.marks:
         raise row.error(f"mark {mark:g} is more than the {question.marks:g} of question {question.name}")
     return mark
+
+
+def write_queue(path: Path, queue: Iterable[tuple[str, Mark]]) -> str:
+    """Writes the rows to review, or says why not: a teacher has added a column of marks to the last ones."""
+    with suppress(UsageError):
+        if any(row["mark"] for row in read_table(path, ("mark",), garbled_ok=True)):
+            return f"{path} holds marks, so it is left as it is. Give it as --marked, and then delete it."
+    rows = (
+        (str(order), script, m.question, f"{m.suggested:.2f}", f"{m.max_marks:g}", m.text, m.reason)
+        for order, (script, m) in enumerate(queue, 1)
+    )
+    write_atomically(path, format_table(_QUEUE_COLUMNS, rows))
+    return ""
 
 
 def named_as(marks: dict[Place, float], scripts: Iterable[str]) -> dict[Place, float]:

@@ -65,7 +65,8 @@ class Forecast:
         estimate = self._estimate(lessons, index)
         reason = f"the teacher's marks suggest {estimate.suggested:.1f}; by the key: {scored.reason}"
         if scored.mark is not None:
-            if abs(estimate.suggested - scored.mark) <= tolerance(question.marks) + 0.25:
+            allowed = max(tolerance(question.marks), abs(scored.suggested - scored.mark)) + 0.25
+            if abs(estimate.suggested - scored.mark) <= allowed:
                 return replace(scored, suggested=estimate.suggested)
         else:
             # A half mark from a teacher who gives whole ones is a compromise, too coarse for a weak answer.

@@ -13,7 +13,6 @@ from inkgrade.marking.learning.forecast import Forecast
 from inkgrade.marking.learning.lessons import Answers, Lessons
 from inkgrade.marking.results import Answer, Mark
 from inkgrade.marking.scorer import Scored
-from inkgrade.tables import format_table
 
 # The chance that the teacher would disagree which a learnt mark may carry, at a caution of 1.
 _RISK = 0.135
@@ -157,14 +156,3 @@ class Learner:
         self._lessons.pop(question, None)
         if answers:
             self._answers.pop(question, None)
-
-
-def queue_table(queue: Iterable[tuple[str, Mark]]) -> str:
-    """It has no `mark` column, since it is written anew by each run and nothing typed there would be kept."""
-    return format_table(
-        ("order", "script", "question", "suggested", "max_marks", "text", "reason"),
-        (
-            (str(order), script, m.question, f"{m.suggested:.2f}", f"{m.max_marks:g}", m.text, m.reason)
-            for order, (script, m) in enumerate(queue, 1)
-        ),
-    )

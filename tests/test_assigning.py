@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -78,6 +79,23 @@ def test_a_right_word_under_another_number_stays_there():
 )
 def test_columns_of_choices_and_misread_numbers(lines):
     assert texts(CHOICES, page(*lines)) == dict(zip("123456", "ABCDAB", strict=True))
+
+
+def test_numbers_glued_to_their_labels_in_columns_and_mid_line():
+    sums = Key(Question(str(number), ("7",), 1, "number") for number in range(1, 5))
+    expected = {"1": "12", "2": "1947", "3": "3.14", "4": "8"}
+    assert texts(sums, page("1. 12", "2.1947", "3.3.14", "4.8")) == expected
+    assert texts(sums, page("1. 12 3. 3.14", "2. 1947 4. 8")) == expected
+    assert texts(ESSAYS, page("1. Leaves do it all. 2) It rains"))["2"] == "It rains"
+
+
+def test_a_sideways_page_gives_the_same_answers_with_regions_in_its_own_pixels():
+    straight = page("2. Stages of it", ("1. heating", 120, 1), ("Leaves do it", 150, 2), ("1", 40, 2))
+    sideways = replace(straight, width=1400, height=1000, turn=90.0)
+    lines = tuple(replace(each, polygon=sideways.from_upright(each.polygon)) for each in straight.lines)
+    sideways = replace(sideways, lines=lines)
+    assert texts(ESSAYS, sideways) == {"2": "Stages of it 1. heating", "1": "Leaves do it"}
+    assert assign([sideways], ESSAYS)["2"].regions[0].polygon == lines[0].polygon
 
 
 def test_a_letter_that_two_questions_could_own_is_not_placed_surely():

@@ -65,6 +65,12 @@ class Piece:
         return words
 
     @cached_property
+    def decimal_parts(self) -> tuple[Word, ...]:
+        """The parts if the first is taken for a label and a number, as `2.1947` may be. Otherwise none."""
+        label = re.match(r"\d{1,3}\.(?=\d)", self.parts[0].text)
+        return (*split_word(self.parts[0], label.end()), *self.parts[1:]) if label else ()
+
+    @cached_property
     def numbered(self) -> Numbered | None:
         return as_numbered(self.parts)
 
@@ -116,10 +122,9 @@ def _cut(line: Line, page: int) -> Iterator[Piece]:
         punctuated = bool(numbered and numbered.style)
         apart = word.left - words[at - 1].right > _COLUMN_GAP * height
         opened = bool(before) and bool(as_numbered(before) or _PAIR.fullmatch(before[0].text))
-        answered = (
-            opened and len(before) <= 4 and any(map(str.isalpha, "".join(each.text for each in before)))
-        )
-        if (answered and (paired or punctuated)) or (apart and punctuated and len(before) > 1):
+        answered = opened and len(before) <= 4 and (len(before) > 1 or as_numbered(before) is None)
+        stopped = len(before) > 2 and before[-1].text.endswith(".") and not is_prefixed(words[at - 1 :])
+        if (answered and (paired or punctuated)) or ((apart or stopped) and punctuated and len(before) > 1):
             starts.append(at)
     for start, end in pairwise([*starts, len(words)]):
         run = words[start:end]

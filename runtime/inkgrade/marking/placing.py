@@ -36,6 +36,10 @@ _BARE, _STOPPED, _FIRST_ITEM, _NEXT_ITEM = 0.3, 0.03, 3.0, 100.0
 _WORD_WEIGHT, _MOST_CONTENT = 2.5, np.array([3.0, 2.5, 7.0, 1.0])
 # How many observations weigh as much as a prior does.
 _HABIT = 4
+# The chance that a decimal is a label with its answer, and the count of label words that stands for this.
+_GLUED, _IN_DECIMAL = 0.1, -1
+# Margins drift, so that however regular the writer, an indented start stays possible.
+_OFF_MARGIN = 0.05
 _BULLET = re.compile(r"[-+*•→.]")
 _CONTINUED = re.compile(r"\(?(?:cont(?:d|inued|inuation)?|కొనసాగింపు)\b[.)]*", re.I)
 
@@ -47,6 +51,13 @@ class Placing:
     beliefs: Beliefs
     label_words: np.ndarray
     numbered: bool  # whether this writer numbers the answers at all
+
+
+def after_label(piece: Piece, size: int) -> tuple[Word, ...]:
+    """`size` is the piece's entry in `Placing.label_words`."""
+    if size == _IN_DECIMAL:
+        return piece.decimal_parts[1:]
+    return piece.parts[size:] if size else piece.words
 
 
 def place(pieces: Sequence[Piece], slots: Sequence[Slot]) -> Placing:
@@ -150,6 +161,12 @@ class _Model:
                 best = np.maximum(best, np.maximum(whole, part))
                 self._labelled[at] = np.maximum(self._labelled[at], whole)
                 self._part_labelled[at] = np.maximum(self._part_labelled[at], part)
+            if piece.decimal_parts:
+                label = canonical_label(piece.decimal_parts[0].text)
+                glued = np.array([slot.label == label and slot.takes_number for slot in slots]) & (
+                    best < _GLUED
+                )
+                self._labelled[at, glued], self.label_words[at, glued] = _GLUED, _IN_DECIMAL
 
     def _inside(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each piece's weight as a plain line of an answer, as a list's first item, and as its next."""
@@ -244,7 +261,7 @@ class _Model:
                 offsets = [(piece.left - pieces[anchor].left) / height for anchor in near]
                 in_column = len(piece.words) <= 4 and min(map(abs, offsets[:2])) < 0.3
                 known[at], at_margin[at] = True, statistics.median(offsets) < 0.6 or in_column
-        return _habit_fit(at_margin, known, starts, 0.9, 0.4)
+        return np.maximum(_habit_fit(at_margin, known, starts, 0.9, 0.4), _OFF_MARGIN)
 
     def _style_fit(self, starts: np.ndarray) -> np.ndarray:
         """A writer who puts `3.` for questions puts `1)` for a list."""

@@ -31,6 +31,10 @@ class Slot:
         return self.label.rpartition(".")[0]
 
     @property
+    def takes_number(self) -> bool:
+        return self.question is not None and self.question.type == "number"
+
+    @property
     def kind(self) -> str:
         """`choice`, `short`, `long` or `stem`."""
         if self.question is None:

@@ -43,6 +43,8 @@ class Blanks:
         chances = (self.placing.beliefs.open if rows else self.placing.beliefs.begun)[:, at]
         absent = float(np.prod(1 - np.clip(np.delete(chances, rows), 0, 1)))
         stray_words = sum(len(word.text) > 2 for piece in self.strays for word in piece.words)
+        if rows and (slot.kind == "choice" or slot.takes_number):
+            return 0.0, "only its number was read, and a single letter or digit is easily missed"
         above = [] if rows else self.runs.get(at - 1, [])
         if (
             absent < _SURE_OF_BLANK

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from inkgrade.errors import ScanError
+from inkgrade.marking.assigning import assign
 from inkgrade.marking.counting import count_best
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning import Learner
@@ -18,7 +19,6 @@ from inkgrade.marking.results import Answer, MarkedScript
 from inkgrade.marking.scorer import METHODS, Scorer
 from inkgrade.marking.scripts import Script, find_scripts
 from inkgrade.marking.teacher import named_as, read_marked
-from inkgrade.marking.upright import assign_upright
 from inkgrade.pages import count_pages
 from inkgrade.reading import Reader
 from inkgrade.tables import read_table
@@ -131,7 +131,7 @@ class Grader:
             errors = tuple(result for result in results if isinstance(result, ScanError))
             pages = [page for result in results if not isinstance(result, ScanError) for page in result]
             if pages or script.name in taught:
-                answers = assign_upright(pages, self.key, incomplete=bool(errors) or len(pages) < usual)
+                answers = assign(pages, self.key, incomplete=bool(errors) or len(pages) < usual)
                 yield replace(self.add(script.name, answers), errors=errors)
             else:
                 yield MarkedScript(script.name, (), errors)

@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from inkgrade.marking.key import Question
-from inkgrade.marking.quantities import Quantity, expected_quantity, quantities
+from inkgrade.marking.quantities import Quantity, as_number, expected_quantity, quantities
 from inkgrade.marking.results import Answer
 from inkgrade.marking.text import normalize, word_for_word
 from inkgrade.marking.units import as_unit
@@ -26,9 +26,12 @@ _QUALIFIED = re.compile(
 )
 _CLOSE = Fraction(1, 20)
 _TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
-# The recognizer is surer than it should be, so its log-likelihoods are scaled by this.
-_TEMPER = 0.8
-# The weight of its belief that the writing is no number at all.
+# Students write the right number more often than any one of its neighbours, by at least these odds.
+_RIGHT_ODDS = 8.0
+# The longest writing, and the least log-likelihood, at which a transcript that is no number may still be one.
+_LONGEST, _LEAST_FIT = 12, -4.0
+_JUNK = re.compile(r"[^\d.,]")
+# The weight of the recognizer's belief that the writing is no number at all.
 _OTHER = 0.01
 
 
@@ -40,6 +43,12 @@ def mark_number(question: Question, answer: Answer) -> Verdict | None:
     # Working ends in its result.
     working, _, result = answer.text.rpartition("=")
     found = quantities(result)
+    mended = None if working or as_number(result) is not None else _bare_number(answer.words)
+    if mended is not None:
+        parted = len(found) > 1
+        found = [Quantity(mended)]
+        if parted and not any(_agrees(found[0], each) for each in expected):
+            return Verdict(0.0, "not a single clear number")
     if len(found) > 1:
         given = {each.value for each in quantities(question.prompt)} - {each.value for each in expected}
         found = [each for each in found if each.value not in given]
@@ -66,7 +75,9 @@ def mark_number(question: Question, answer: Answer) -> Verdict | None:
         return Verdict(0.0, f"{verdict.reason}, but the working may earn marks")
     if verdict.needs is None:
         return verdict
-    return replace(verdict, reading=_reading(answer, written, expected, verdict.share > 0))
+    kept = [word for word in answer.words if not word.struck]
+    words = kept if mended is not None else _number_words(kept, written)
+    return replace(verdict, reading=_reading(words, written, expected, verdict.share > 0))
 
 
 def _agrees(written: Quantity, expected: Quantity) -> bool:
@@ -100,48 +111,64 @@ def _compare(written: Quantity, expected: Quantity) -> Verdict:
     return Verdict(0.0, "not the number in the key", SURE_TO_REFUSE)
 
 
-def _reading(answer: Answer, written: Quantity, expected: list[Quantity], right: bool) -> float | None:
-    """The probability that the digits on the paper earn what the transcript's do."""
-    words = _last_number(answer.words, written)
-    text = " ".join(word.text for word in words)
-    rivals = list(dict.fromkeys([text, *_misreadings(text, expected)]))
-    scores = log_likelihoods(words, rivals)
-    if scores is None:
-        return None
-    weights = np.exp(_TEMPER * scores)
-    other = _OTHER * max(1 - float(np.exp(scores).sum()), 0.0)
-    same = []
-    for rival in rivals:
-        found = quantities(rival)
-        agrees = len(found) == 1 and any(
-            _agrees(replace(written, value=found[0].value), each) for each in expected
-        )
-        same.append(agrees == right)
-    return float(weights[same].sum() / (weights.sum() + other))
-
-
-def _last_number(words: Sequence[Word], written: Quantity) -> Sequence[Word]:
-    """The shortest run of words that spells the number."""
+def _bare_number(words: Sequence[Word]) -> Fraction | None:
+    """The likeliest number for handwriting such as `180/` or `71 5`, chosen without the key."""
     kept = [word for word in words if not word.struck]
-    for length in (1, 2, 3, 4):
-        for start in range(len(kept) - length, -1, -1):
-            run = kept[start : start + length]
-            if [each.value for each in quantities(" ".join(word.text for word in run))] == [written.value]:
-                return run
-    return []
+    text = normalize("".join(word.text for word in kept))
+    if (
+        not 0 < len(text) <= _LONGEST
+        or len(_JUNK.findall(text)) > 2
+        or any(each.unit for each in quantities(text))
+    ):
+        return None
+    candidates = [each for each in _slips(text) if as_number(each) is not None]
+    scores = log_likelihoods(kept, candidates) if candidates else None
+    if scores is None or scores.max() < _LEAST_FIT:
+        return None
+    return as_number(candidates[int(scores.argmax())])
 
 
-def _misreadings(text: str, expected: list[Quantity]) -> list[str]:
-    """The key's numbers in the place of the written one, and every number one slip away from it."""
+def _reading(words: Sequence[Word], written: Quantity, expected: list[Quantity], right: bool) -> float | None:
+    """The probability that the digits on the paper earn what the transcript's do."""
+    text = ("" if written.value.denominator == 1 else " ").join(word.text for word in words)
     span = re.search(r"-?\d(?:[\d.,/ ]*\d)?", text)
     if span is None:
-        return []
-    number = normalize(span[0])
-    numbers = [f"{float(each.value):.12g}" for each in expected] + [str(each.value) for each in expected]
-    for at in range(len(number) + 1):
-        numbers += [
-            number[:at] + new + number[at + cut :] for new in ("", *"0123456789.-/") for cut in (0, 1)
-        ]
-    if not span[0].isascii():
-        numbers = [each.translate(_TELUGU_DIGITS) for each in numbers]
-    return [text[: span.start()] + each + text[span.end() :] for each in numbers if each[-1:].isdigit()]
+        return None
+    before, after = text[: span.start()], text[span.end() :]
+    keyed = [form for each in expected for form in (f"{float(each.value):.12g}", str(each.value))]
+    numbers = dict.fromkeys([*_slips(normalize(span[0])), *keyed])
+    digits = {} if span[0].isascii() else _TELUGU_DIGITS
+    rivals = {
+        before + each.translate(digits) + after: as_number(each) for each in numbers if each[-1:].isdigit()
+    }
+    # A stroke beside the digits may be one more of them.
+    rivals |= {each: as_number(each) for each in (*_slips(text), *keyed) if each not in rivals}
+    values = {rival: value for rival, value in rivals.items() if value is not None}
+    scores = log_likelihoods(words, list(values))
+    if scores is None:
+        return None
+    agrees = np.array(
+        [any(_agrees(replace(written, value=value), each) for each in expected) for value in values.values()]
+    )
+    weights = np.exp(scores) * np.where(agrees, _RIGHT_ODDS, 1.0)
+    other = _OTHER * max(1 - float(np.exp(scores).sum()), 0.0)
+    return float(weights[agrees == right].sum() / (weights.sum() + other))
+
+
+def _number_words(words: Sequence[Word], written: Quantity) -> Sequence[Word]:
+    """The last shortest run of words that spells the number."""
+    for length in (1, 2, 3):
+        for start in range(len(words) - length, -1, -1):
+            run = words[start : start + length]
+            if [each.value for each in quantities(" ".join(word.text for word in run))] == [written.value]:
+                return run
+    return words
+
+
+def _slips(text: str) -> list[str]:
+    """The text, and every text with one character changed to a number's, added or dropped."""
+    changes = ("", *"0123456789.-/")
+    slips = (
+        text[:at] + new + text[at + cut :] for at in range(len(text) + 1) for new in changes for cut in (0, 1)
+    )
+    return list(dict.fromkeys([text, *slips]))

@@ -35,7 +35,7 @@ def mark(kind, key, *words):
         ([word({"8": 0.7, "B": 0.3})], [0, 1, 0, 0]),
         ([word({"B": 0.7, "D": 0.3})], [0, None, 0, None]),
         ([Word("", 0.9, 0, 9, struck=True), word("(", "c", ")")], [0, 0, 1, 0]),
-        ([word("A"), word("C")], [None, 0, None, 0]),
+        ([word("A"), word("C")], [None] * 4),
         ([word("7")], [None] * 4),
     ],
 )
@@ -48,7 +48,7 @@ def test_a_choice_under_each_key(words, marks):
     [
         (word("4", "1"), {"41": 1, "47": 0, "4": 0}),
         (word("4", {"1": 0.7, "7": 0.3}), {"41": None, "47": None, "52": 0}),
-        (word("4", {"/": 0.6, "1": 0.4}), {"41": 1, "4": 0}),
+        (word("4", {"/": 0.6, "1": 0.4}), {"41": 1, "4": None}),
         (word("4", "/"), {"41": None, "4": None}),
     ],
 )

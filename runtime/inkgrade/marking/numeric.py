@@ -30,6 +30,8 @@ _TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
 _RIGHT_ODDS = 8.0
 # The longest writing, and the least log-likelihood, at which a transcript that is no number may still be one.
 _LONGEST, _LEAST_FIT = 12, -4.0
+# A lone stroke beside the digits is more often a 1 than a slip of the pen.
+_STROKE, _STRAY_STROKE = re.compile(r"^[/(lI](?=\d+$)|(?<=\d)[/)lI]$"), 0.2
 _JUNK = re.compile(r"[^\d.,]")
 # The weight of the recognizer's belief that the writing is no number at all.
 _OTHER = 0.01
@@ -141,16 +143,20 @@ def _reading(words: Sequence[Word], written: Quantity, expected: list[Quantity],
     rivals = {
         before + each.translate(digits) + after: as_number(each) for each in numbers if each[-1:].isdigit()
     }
-    # A stroke beside the digits may be one more of them.
     rivals |= {each: as_number(each) for each in (*_slips(text), *keyed) if each not in rivals}
-    values = {rival: value for rival, value in rivals.items() if value is not None}
-    scores = log_likelihoods(words, list(values))
+    readings = [(rival, value, 1.0) for rival, value in rivals.items() if value is not None]
+    if (ones := as_number(_STROKE.sub("1", text))) is not None and _STROKE.search(text):
+        readings = [
+            (rival, value, _STRAY_STROKE if _STROKE.search(rival) else 1.0) for rival, value, _ in readings
+        ]
+        readings.append((text, ones, 1.0))
+    scores = log_likelihoods(words, [rival for rival, _, _ in readings])
     if scores is None:
         return None
     agrees = np.array(
-        [any(_agrees(replace(written, value=value), each) for each in expected) for value in values.values()]
+        [any(_agrees(replace(written, value=value), each) for each in expected) for _, value, _ in readings]
     )
-    weights = np.exp(scores) * np.where(agrees, _RIGHT_ODDS, 1.0)
+    weights = np.exp(scores) * [prior for _, _, prior in readings] * np.where(agrees, _RIGHT_ODDS, 1.0)
     other = _OTHER * max(1 - float(np.exp(scores).sum()), 0.0)
     return float(weights[agrees == right].sum() / (weights.sum() + other))
 

@@ -56,6 +56,10 @@ def test_a_number_under_each_key(written, marks):
     assert {key: mark("number", key, written) for key in marks} == marks
 
 
+def test_a_number_broken_into_scraps_is_never_refused():
+    assert mark("number", "1947", word("(", "9", "4"), word("f")) is None
+
+
 def test_each_half_of_a_cut_word_keeps_its_own_probabilities():
     label, letter = split_word(word("1", "2", ".", {"B": 0.7, "D": 0.3}), 3)
     assert np.exp(log_likelihoods([label], ["12."])) == pytest.approx([1], abs=0.01)

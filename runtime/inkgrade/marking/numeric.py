@@ -32,6 +32,7 @@ _RIGHT_ODDS = 8.0
 _LONGEST, _LEAST_FIT = 12, -4.0
 # A lone stroke beside the digits is more often a 1 than a slip of the pen.
 _STROKE, _STRAY_STROKE = re.compile(r"^[/(lI](?=\d+$)|(?<=\d)[/)lI]$"), 0.2
+_SHORT_WORDS = {"is", "in", "of", "on", "at", "by", "to", "లో", ".", ",", ":"}
 _JUNK = re.compile(r"[^\d.,]")
 # The weight of the recognizer's belief that the writing is no number at all.
 _OTHER = 0.01
@@ -75,6 +76,8 @@ def mark_number(question: Question, answer: Answer) -> Verdict | None:
         return Verdict(verdict.share / 2, "the words beside the number may change its meaning")
     if verdict.share == 0 and question.marks > 1 and any(character.isdigit() for character in working):
         return Verdict(0.0, f"{verdict.reason}, but the working may earn marks")
+    if verdict.share == 0 and answer.words and _has_scrap(written):
+        return Verdict(0.0, f"{verdict.reason}, but the marks beside it may be more digits")
     if verdict.needs is None:
         return verdict
     kept = [word for word in answer.words if not word.struck]
@@ -111,6 +114,12 @@ def _compare(written: Quantity, expected: Quantity) -> Verdict:
     if rounded and abs(value - expected.value) <= abs(expected.value) * _CLOSE:
         return Verdict(0.5, "close to the number in the key")
     return Verdict(0.0, "not the number in the key", SURE_TO_REFUSE)
+
+
+def _has_scrap(written: Quantity) -> bool:
+    """A character or two beside a handwritten number may be misread digits of it."""
+    beside = (*written.before.split()[-1:], *written.rest.split()[:1])
+    return any(len(word) <= 2 and word not in _SHORT_WORDS for word in beside)
 
 
 def _bare_number(words: Sequence[Word]) -> Fraction | None:

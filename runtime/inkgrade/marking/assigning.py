@@ -1,166 +1,108 @@
-"""Shares a script's lines out among the questions."""
+"""Shares a script's writing out among the questions."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from inkgrade.marking.blanks import Blanks
+from inkgrade.marking.choices import option_chances
 from inkgrade.marking.key import Key, Question
-from inkgrade.marking.labels import Label, choice_pairs, is_page_number, leading_label
-from inkgrade.marking.options import as_option
-from inkgrade.marking.results import Answer
-from inkgrade.reading.results import Line, PageReading
+from inkgrade.marking.options import as_option, as_options, family_of
+from inkgrade.marking.pieces import Piece, find_pieces, pages_stated
+from inkgrade.marking.placing import Placing, is_continued, place
+from inkgrade.marking.results import Answer, Region
+from inkgrade.marking.runs import Run, find_runs, text_of, unassigned
+from inkgrade.marking.slots import slots_of
+from inkgrade.marking.text import normalize
+from inkgrade.reading.results import PageReading, Word
 
-# A question is called blank only on a script whose every line was read this well.
-_CLEAR_LINE = 0.9
-# Shares of the page's width.
-_INDENT = 0.025
-_LABEL_GAP = 0.2
-
-
-@dataclass(frozen=True)
-class _Piece:
-    text: str
-    confidence: float
-    left: float
-    struck: bool
-
-
-@dataclass
-class _Draft:
-    label: Label
-    pieces: list[_Piece] = field(default_factory=list)
-    doubt: str = ""
+# The most that order and words alone can say of an answer's place, on a script with no numbers.
+_UNNUMBERED = 0.9
 
 
 def assign(pages: Sequence[PageReading], key: Key, incomplete: bool = False) -> dict[str, Answer]:
     """An answer for every question. One that was not found carries a doubt unless it is surely blank."""
-    pieces = [piece for page in pages for piece in _pieces(page, key)]
-    sorter = _Sorter(key)
-    for piece in pieces:
-        sorter.take(piece)
-    answers = {name: _answer(draft) for name, draft in sorter.drafts.items()}
-    # An answer whose number was misread or left out hides among the further lines of another.
-    hiding = sorter.stray or any(len(d.pieces) > 1 or d.doubt for d in sorter.drafts.values())
-    if incomplete or 2 * sum(bool(answer.text) for answer in answers.values()) <= len(key.questions):
-        doubt = "no answer found, and the script looks incomplete"
-    elif hiding or any(piece.confidence < _CLEAR_LINE for piece in pieces):
-        doubt = "no answer found, but it may be in writing that was not matched to it"
-    else:
-        doubt = ""
-    for question in key.questions:
-        if question.name not in answers or not answers[question.name].text:
-            answers[question.name] = Answer("", 0.0 if doubt else 1.0, doubt)
+    upright = [page.upright() for page in pages]
+    pieces, slots = find_pieces(upright), slots_of(key)
+    if not pieces:
+        return {each.name: Answer("", 0.0, "no writing was found in the script") for each in key.questions}
+    placing = place(pieces, slots)
+    runs = find_runs(pieces, placing)
+    strays = unassigned(runs, pieces, slots, placing)
+    by_slot: dict[int, list[Run]] = {}
+    for run in runs:
+        if run.slot < len(slots):
+            by_slot.setdefault(run.slot, []).append(run)
+    blanks = Blanks(upright, pieces, slots, placing, by_slot, strays)
+    begun = sum(slots[at].question is not None for at in by_slot)
+    expected = len(key.questions) - _spare_questions(key)
+    incomplete = incomplete or pages_stated(upright) > len(pages) or 2 * begun < expected
+
+    answers = {}
+    for at, slot in enumerate(slots):
+        if slot.question is None:
+            continue
+        answer = _answer(slot.question, by_slot[at], pieces, placing) if at in by_slot else Answer("")
+        if not answer.text and not answer.doubt:
+            confidence, doubt = (
+                (0.0, "no answer found, and the script looks incomplete") if incomplete else blanks.judge(at)
+            )
+            answer = replace(answer, confidence=confidence, doubt=doubt, placement=1.0)
+        regions = (Region(each.page, pages[each.page].from_upright(each.polygon)) for each in answer.regions)
+        answers[slot.question.name] = replace(answer, regions=tuple(regions))
     return answers
 
 
-class _Sorter:
-    """Walks down the script, keeping the open answer and any numbered list inside it."""
+def _answer(question: Question, runs: list[Run], pieces: Sequence[Piece], placing: Placing) -> Answer:
+    at, doubt = runs[0].slot, ""
+    rows = [row for run in runs for row in run.rows]
+    written = list({normalize(run.text): run for run in runs if run.text}.values())
+    for run in written[1:]:
+        if is_continued(run.words[0]):
+            run.words[0] = run.words[0][1:]
+        elif question.type == "choice" or not _starts_page(run.rows[0], pieces) or run.text[0].isupper():
+            doubt = "this question is answered more than once"
+    lines = [(row, words) for run in written or runs for row, words in zip(run.rows, run.words, strict=True)]
+    words = tuple(word for _, words in lines for word in words)
+    text = text_of(words)
+    if not text and any(word.struck for word in words):
+        doubt = "the answer seems to be struck out"
 
-    def __init__(self, key: Key) -> None:
-        self.drafts: dict[str, _Draft] = {}
-        self.stray = False
-        self._key = key
-        self._open: _Draft | None = None
-        self._item: tuple[Label, float] | None = None
-
-    def take(self, piece: _Piece) -> None:
-        pairs = choice_pairs(piece.text, self._key)
-        label = leading_label(piece.text, self._key)
-        if pairs:
-            for pair in pairs:
-                self._start(pair, piece)
-            self._open = None
-        elif label and self._is_list_item(label, piece):
-            self._item = label, piece.left
-            self._add(piece)
-        elif label and label.question and _fits(label, label.question):
-            self._start(label, piece)
-        else:
-            self._add(piece)
-
-    def _start(self, label: Label, piece: _Piece) -> None:
-        assert label.question is not None
-        draft = self.drafts.setdefault(label.question.name, _Draft(label))
-        if draft.pieces:
-            draft.doubt = "this question's number appears more than once"
-        elif not label.punctuated and label.question.type != "choice":
-            draft.doubt = "the question's number is not clearly marked"
-        draft.pieces.append(replace(piece, text=label.rest))
-        self._open, self._item = draft, None
-
-    def _add(self, piece: _Piece) -> None:
-        if self._open is None:
-            self.stray = True
-        else:
-            self._open.pieces.append(piece)
-
-    def _is_list_item(self, label: Label, piece: _Piece) -> bool:
-        if self._open is None or label.prefixed or not label.number.isdecimal():
-            return False
-        indented = piece.left > self._open.pieces[0].left + _INDENT
-        other_style = label.style != self._open.label.style
-        unclaimed = label.question is not None and label.question.name not in self.drafts
-        could_open = unclaimed and label.question is not None and _fits(label, label.question)
-        if self._item is None:
-            return int(label.number) == 1 and (indented or other_style or not could_open)
-        item, left = self._item
-        if int(label.number) != int(item.number) + 1:
-            return False
-        in_line = piece.left > left - _INDENT and label.style == item.style
-        return not could_open or (in_line and (indented or other_style))
+    opened = placing.beliefs.open[:, at]
+    if question.type == "choice":
+        placement = min(placing.beliefs.begun[run.rows[0], at] for run in written or runs)
+        placement *= 1 - np.delete(placing.beliefs.begun[:, at], rows).max(initial=0)
+        text = _option_read(question, words) or text
+    else:
+        elsewhere = np.delete(opened, rows + [row for run in runs for row in run.shed])
+        placement = min(opened[row] for row, _ in lines) * (1 - elsewhere.max(initial=0))
+    sizes = [len(text_of(words)) + 1e-6 for _, words in lines]
+    confidence = float(np.average([pieces[row].confidence for row, _ in lines], weights=sizes))
+    regions = tuple(region for row in rows for region in pieces[row].regions)
+    placement = float(np.clip(placement, 0, 1 if placing.numbered else _UNNUMBERED))
+    return Answer(text, confidence, doubt, words, regions, placement)
 
 
-def _fits(label: Label, question: Question) -> bool:
-    """A sentence after `2.` is a list item, not the answer to choice question 2."""
-    words = label.rest.split()
-    return question.type != "choice" or label.prefixed or len(words) < 2 or bool(as_option(words[0]))
+def _starts_page(row: int, pieces: Sequence[Piece]) -> bool:
+    """Students repeat the number where an answer runs over the page."""
+    return row > 0 and pieces[row - 1].page != pieces[row].page
 
 
-def _answer(draft: _Draft) -> Answer:
-    text = " ".join(piece.text for piece in draft.pieces if piece.text)
-    doubt = draft.doubt
-    if len(text.split()) == 1 and any(piece.struck for piece in draft.pieces):
-        doubt = doubt or "something beside the answer is struck out"
-    return Answer(text, min(piece.confidence for piece in draft.pieces), doubt)
+def _option_read(question: Question, words: Sequence[Word]) -> str:
+    """The option for a transcript such as `8` or `(`, if the writing can only be one."""
+    family, text = family_of(question.answers), text_of(words)
+    if family is None or len(text) > 4 or len(as_options(text, family)) > 1:
+        return ""
+    chances = option_chances(words, family) or {}
+    option = max(chances, key=chances.__getitem__, default="")
+    as_written = as_option(text, family) == option and not text.startswith(("→", "-"))
+    return option.upper() if option and chances[option] > 0.5 and not as_written else ""
 
 
-def _pieces(page: PageReading, key: Key) -> Iterator[_Piece]:
-    """The page's lines without its number, and with each margin number joined to the line beside it."""
-    lines = [line for line in page.lines if not is_page_number(line.text, _box(line, page))]
-    margin: dict[int, int] = {}
-    for index, line in enumerate(lines):
-        label = leading_label(line.text, key)
-        if label and not label.rest:
-            beside = _line_beside(line, lines, page)
-            if beside is not None and beside not in margin:
-                margin[beside] = index
-    joined = {index for beside, index in margin.items() if beside not in margin.values()}
-    for index, line in enumerate(lines):
-        if index in joined:
-            continue
-        parts = [lines[margin[index]], line] if margin.get(index) in joined else [line]
-        yield _Piece(
-            " ".join(part.text for part in parts),
-            min(part.confidence for part in parts),
-            _box(parts[0], page)[0],
-            any(word.struck for part in parts for word in part.words),
-        )
-
-
-def _line_beside(label: Line, lines: Sequence[Line], page: PageReading) -> int | None:
-    _, top, right, bottom = _box(label, page)
-    near = []
-    for index, line in enumerate(lines):
-        left, line_top, _, line_bottom = _box(line, page)
-        level = line_top <= (top + bottom) / 2 <= line_bottom
-        numbered = re.match(r"\d+[.)](\s|$)", line.text)
-        if line is not label and level and not numbered and -_INDENT < left - right < _LABEL_GAP:
-            near.append((left, index))
-    return min(near)[1] if near else None
-
-
-def _box(line: Line, page: PageReading) -> tuple[float, float, float, float]:
-    xs, ys = zip(*line.polygon, strict=True)
-    return min(xs) / page.width, min(ys) / page.height, max(xs) / page.width, max(ys) / page.height
+def _spare_questions(key: Key) -> int:
+    """How many questions a complete script may leave out, in sections that count their best few."""
+    sections = [question.section for question in key.questions if question.section and question.section.best]
+    return len(sections) - sum(section.best for section in set(sections))

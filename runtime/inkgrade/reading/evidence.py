@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from inkgrade import _native
-from inkgrade.reading.results import Word
+from inkgrade.reading.results import Evidence, Word
 from inkgrade.reading.script import to_tokens
+
+# A generous bound, with the paper before a word counted as one more character.
+_FRAMES_PER_CHARACTER = 16
 
 
 def log_likelihoods(
@@ -42,10 +46,14 @@ class Frames:
     def log_likelihoods(self, candidates: Sequence[str]) -> np.ndarray:
         spelt = [self.spelling.classes(candidate) for candidate in candidates]
         scores = np.full(len(spelt), -np.inf)
-        scores[[classes is not None for classes in spelt]] = _native.text_likelihoods(
-            self.probabilities, self.spelling.blank, [classes for classes in spelt if classes is not None]
+        scores[[classes is not None for classes in spelt]] = self.of_classes(
+            [classes for classes in spelt if classes is not None]
         )
         return scores
+
+    def of_classes(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
+        """The log-likelihoods of texts that are already spelt."""
+        return _native.text_likelihoods(self.probabilities, self.spelling.blank, texts)
 
 
 class Spelling:
@@ -61,10 +69,33 @@ class Spelling:
         self._by_shape = any(len(token) > 1 for token in alphabet)
 
     def classes(self, text: str) -> list[int] | None:
-        tokens = to_tokens(text) if self._by_shape else list(text)
+        tokens = to_tokens(text) if self._by_shape and not text.isascii() else list(text)
         if not all(token in self._classes for token in tokens):
             return None
         return [index for token in tokens if (index := self._classes[token]) != self.blank]
 
 
 spelling_of = lru_cache(maxsize=32)(Spelling)
+
+
+def split_word(word: Word, at: int) -> tuple[Word, Word]:
+    """Cuts a word before its character `at`, with its probabilities, as where `3.B` lacks a space."""
+    head, tail = word.text[:at], word.text[at:]
+    middle = word.left + (word.right - word.left) * at // len(word.text)
+    first, second = replace(word, text=head, right=middle), replace(word, text=tail, left=middle)
+    if word.evidence is None:
+        return first, second
+    alphabet, packed = word.evidence.alphabet, word.evidence.frames
+    entries = np.frombuffer(packed, np.uint16).reshape(-1, 2)
+    starts = (entries.strides[0] * np.flatnonzero(entries[:, 1] >> 15)).tolist()
+    spelling = spelling_of(alphabet, "", False)
+
+    def fit(cut: int) -> float:
+        halves = ((packed[:cut], head), (packed[cut:], tail))
+        return sum(float(Frames(frames, spelling).log_likelihoods([text])[0]) for frames, text in halves)
+
+    cut = max(starts[1 : _FRAMES_PER_CHARACTER * (at + 1)], key=fit, default=0)
+    return (
+        replace(first, evidence=Evidence(alphabet, packed[:cut])),
+        replace(second, evidence=Evidence(alphabet, packed[cut:])),
+    )

@@ -32,7 +32,7 @@ _CHUNK = 256  # images that are being cut at once
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A strip is mostly paper, so compressed it takes about a quarter of the memory."""
+    """A strip is mostly paper, so compressed it takes a quarter of the memory."""
 
     text: str
     width: int

@@ -71,6 +71,7 @@ def test_a_misread_right_answer_keeps_its_marks_and_its_transcript(mark, key, wr
         ("కనిపించి", "కనిపించక"),
         ("పెరుగు", "పెరు[మగ]ుదు"),
         ("పెరుగు", "పెరుగు దు"),
+        ("మంత్రులపై", "మంత్రులను"),
         ("రాముడికి", "రాముడి[నక]ి"),
         ("soluble", "insolub[1l]e"),
         ("nitrate", "nitr[ia]te"),

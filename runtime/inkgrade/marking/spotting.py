@@ -32,11 +32,13 @@ _ALIKE, _ALIKE_RESPACED = 55, 70
 _PLAINLY_READ = 0.97
 # A word that holds this percentage of another may be a form of it.
 _CONTAINS = 70
+# Two words that share this percentage of their letters may differ only in their endings.
+_SAME_STEM = 60
 _SURE_OF_WORD, _SURE_OF_SENTENCE = 0.95, 0.9
 _SURELY_FAR = 0.9
 _LEGIBLE = 0.3
 # Above this share of the marks, other words than the key's may be a synonym.
-_UNRELATED = 0.3
+_UNRELATED = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Spotted:
 
     `whole`: it is an accepted answer, word for word. `absent`: the probability that a short answer holds no
     word of a short key. `near_miss`: a word of a short key which it resembles but was not found to be.
+    `other_form`: one that is spelt much like a word of it, but is clearly not that word.
     """
 
     answer: Answer
@@ -52,18 +55,17 @@ class Spotted:
     whole: bool = False
     absent: float = 0.0
     near_miss: str = ""
+    other_form: str = ""
 
     def settle(self, verdict: Verdict) -> Verdict:
         """The scorer's verdict on `answer`, with what the probabilities add to it."""
         if self.whole:
             needs = _SURE_OF_WORD if len(self.answer.text.split()) <= SHORT else _SURE_OF_SENTENCE
             return Verdict(1.0, "matches the key", needs, self.sure)
-        if self.absent > 0.5 and verdict.share < _UNRELATED:
+        if self.absent > 0.5 and verdict.share < _UNRELATED and not verdict.mark:
             return Verdict(0.0, "not the answer in the key", SURE_TO_AWARD, self.absent)
-        if self.near_miss:
-            return replace(
-                verdict, reason=f"close to '{self.near_miss}', but may be another word", needs=None
-            )
+        if doubtful := self.near_miss or (self.other_form if verdict.mark != 0 else ""):
+            return replace(verdict, reason=f"close to '{doubtful}', but may be another word", needs=None)
         reading = self.answer.confidence if verdict.reading is None else verdict.reading
         return replace(verdict, reading=reading * self.sure)
 
@@ -131,18 +133,19 @@ class Spotter:
         if not key.short:
             return Spotted(answer, sure)
         seen = {word for spot in found for word in spot.expected.words}
-        near = (
-            s.expected
-            for s in chosen
-            if s.outcome.far < _SURELY_FAR and not seen.issuperset(s.expected.words)
-        )
-        near_miss = next((" ".join(each.words) for each in near if not each.is_number), "")
+        near = (spot.expected for spot in chosen if spot.outcome.far < _SURELY_FAR)
+        unseen = (each.words for each in near if not each.is_number and not seen.issuperset(each.words))
+        near_miss = " ".join(next(unseen, ()))
         absent = (
             min((spot.outcome.far for spot in spots), default=0.0)
             if short and self._unlike(answer, key)
             else 0.0
         )
-        return Spotted(answer, sure, absent=absent, near_miss=near_miss)
+        missing = [each for each in key.expected if len(each.words) == 1 and each.words[0] not in seen]
+        written = [self._classes(word.text) for word in others]
+        forms = (each for each in missing if any(fuzz.ratio(each.classes, w) >= _SAME_STEM for w in written))
+        other_form = next((each.words[0] for each in forms if not each.is_number), "")
+        return Spotted(answer, sure, absent=absent, near_miss=near_miss, other_form=other_form)
 
     def _candidates(self, words: Sequence[Word], key: KeyWords, short: bool) -> Iterator[_Spot]:
         """Every word of a short answer meets every word of a short key, since its zero rests on finding nothing."""

@@ -90,8 +90,8 @@ def test_a_missing_answer_is_blank_only_on_a_clear_complete_script():
         ("3", "1948", 1, 0),
         ("3", "1947 or 1948", 1, None),
         ("12.1", "plants make food from the light.", 0.9, 2),
-        ("12.1", "Plants never make food from light", 1, None),
-        ("12.10", "హైదరాబాద్ కాదు", 1, None),
+        ("12.1", "Plants never make food from light", 1, 0),
+        ("12.10", "హైదరాబాద్ కాదు", 1, 0),
     ],
 )
 def test_only_certain_marks_are_given(question, text, confidence, mark):

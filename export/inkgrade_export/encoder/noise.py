@@ -23,6 +23,14 @@ def misread(text: str, rate: float, rng: random.Random) -> str:
     )
 
 
+def garble(text: str, rng: random.Random) -> str:
+    """What comes of writing that the recognizer cannot read: letters of the right script, but few words."""
+    letters = [character for character in text if character.isalpha()] or ["l"]
+    rate = rng.uniform(0.1, 0.45)
+    swapped = (rng.choice(letters) if each.isalpha() and rng.random() < rate else each for each in text)
+    return misread("".join(swapped), rng.uniform(0.25, 0.5), rng)
+
+
 def _spoil(character: str, rng: random.Random) -> str:
     kind = rng.random()
     if kind < 0.6 and character in RIVALS:

@@ -49,6 +49,11 @@ def run(args: argparse.Namespace) -> int:
         else:
             print(f"{name}: kept" if name in bundle.models else f"{name}: missing, add it with --{name}")
     print(f"Wrote {bundle.folder}")
+    if "encoder" in drafts:
+        say(
+            "The new encoder has no calibration, so written answers get suggestions but no marks. "
+            f"Add it with: inkgrade train scorer --data DATA --models {args.out} --out {args.out}"
+        )
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Train the recognizer or the encoder."""
+"""Train the recognizer or the encoder, or calibrate the scorer."""
 
 from __future__ import annotations
 
@@ -16,11 +16,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     models = parser.add_subparsers(title="models", dest="model", required=True)
     recognizer = models.add_parser("recognizer", help="the network that reads a line of handwriting")
     encoder = models.add_parser("encoder", help="the network that compares answers by meaning")
-    for model in (recognizer, encoder):
+    scorer = models.add_parser(
+        "scorer", help="the calibration that turns an encoder's comparisons into marks"
+    )
+    for model in (recognizer, encoder, scorer):
         model.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder of data sets")
+        model.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    scorer.add_argument(
+        "--models", type=Path, metavar="DIR", help="the bundle to calibrate, if not the default"
+    )
+    scorer.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the bundle to write or update"
+    )
+    for model in (recognizer, encoder):
         model.add_argument("--out", type=Path, required=True, metavar="DIR", help="where checkpoints go")
         model.add_argument("--steps", type=int, required=True, metavar="N", help="batches to train on")
-        model.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     recognizer.add_argument(
         "--fonts", type=Path, nargs="+", action="extend", default=[], metavar="DIR", help="folders of fonts"
     )
@@ -30,6 +40,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check(args)
     with train_extra():
+        if args.model == "scorer":
+            from inkgrade_export.calibration.training import train_scorer
+
+            print(f"Wrote {train_scorer(args.data, args.out, args.models, args.seed).folder}")
+            return 0
         if args.model == "recognizer":
             from inkgrade_export.recognizer.training import train_recognizer
 
@@ -59,7 +74,7 @@ def train_extra() -> Iterator[None]:
 
 
 def _check(args: argparse.Namespace) -> None:
-    if args.steps < 1:
+    if getattr(args, "steps", 1) < 1:
         raise UsageError("--steps must be at least 1")
     if args.seed < 0:
         raise UsageError("--seed cannot be negative")

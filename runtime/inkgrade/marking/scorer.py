@@ -19,7 +19,7 @@ from inkgrade.marking.verdict import Verdict
 if TYPE_CHECKING:
     import numpy as np
 
-    from inkgrade.marking.written import Judgement, WrittenScorer
+    from inkgrade.marking.written.judge import Judgement, WrittenScorer
 
 METHODS = ("points", "cosine")
 
@@ -57,7 +57,7 @@ class Scorer:
     def written(self) -> WrittenScorer:
         """Opened on first use: a paper of choices and numbers never needs the encoder."""
         if self._written is None:
-            from inkgrade.marking.written import WrittenScorer
+            from inkgrade.marking.written.judge import WrittenScorer
 
             self._written = WrittenScorer(self._models, self._backend, self._method)
         return self._written
@@ -71,6 +71,9 @@ class Scorer:
         for (question, answer), mark in zip(answers, marks, strict=True):
             if mark is None:
                 each = next(judged)
+                if self.written.calibration is None:
+                    reason = f"{each.verdict.reason}; the bundle has no calibration, so it only suggests"
+                    each = replace(each, verdict=replace(each.verdict, reason=reason, needs=None))
                 scored.append(
                     Scored(self._decide(question, answer, each.verdict), each.embedding, each.features)
                 )

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from rapidfuzz.distance import Levenshtein
 
 # `\w` alone would cut Telugu words at every vowel sign.
-_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
-_TOKEN = re.compile(rf"\d*\.\d+|\d+|{_LETTER}+|[^\s.,;:'\"‘’“”।•]")
+LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
+_TOKEN = re.compile(rf"\d*\.\d+|\d+|{LETTER}+|[^\s.,;:'\"‘’“”।•]")
 _ANSWER_LABEL = re.compile(r"^(?:(?:ans|answer|జవాబు|సమాధానం)(?:\s*(?::-\s|[:.)])|\s)|జ\s*[:.)])\s*")
 _NEGATIONS = {"no", "not", "never", "none", "neither", "nor", "cannot", "without", "కాదు", "లేదు", "కావు", "లేవు"}
 _WORDS_PER_SLIP = 6
+# A key's texts come back with every answer.
+_TEXTS_KEPT = 1024
 
 
+@lru_cache(_TEXTS_KEPT)
 def normalize(text: str) -> str:
     """Lower case with ASCII digits, single spaces and no invisible joiners."""
+    if text.isascii():
+        return " ".join(text.lower().split())
     characters = (
         str(unicodedata.decimal(character, character))
         for character in unicodedata.normalize("NFC", text).casefold().replace("−", "-")
@@ -39,6 +45,8 @@ def tokens(text: str) -> list[str]:
 
 def word_for_word(written: str, accepted: str) -> bool:
     """The same words in the same order, but for a rare slip inside a long word of a long answer."""
+    if len(written) > 2 * len(accepted) + 40:
+        return False
     ours, theirs = tokens(written), tokens(accepted)
     if not ours or len(ours) != len(theirs):
         return False
@@ -74,6 +82,7 @@ def _is_slip(one: str, other: str) -> bool:
     )
 
 
+@lru_cache(_TEXTS_KEPT)
 def _trigrams(text: str) -> set[str]:
     padded = f" {' '.join(_TOKEN.findall(normalize(text)))} "
     return {padded[start : start + 3] for start in range(len(padded) - 2)}

@@ -1,0 +1,1 @@
+"""Fits the scorer of written answers to marks."""

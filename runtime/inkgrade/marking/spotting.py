@@ -148,7 +148,7 @@ class Spotter:
         return Spotted(answer, sure, absent=absent, near_miss=near_miss, other_form=other_form)
 
     def _candidates(self, words: Sequence[Word], key: KeyWords, short: bool) -> Iterator[_Spot]:
-        """Every word of a short answer meets every word of a short key, since its zero rests on finding nothing."""
+        """Each word of a short answer meets each of a short key: a zero rests on finding nothing."""
         spelt = [self._classes(word.text) for word in words]
         spans = [
             (start, end)

@@ -1,0 +1,1 @@
+"""The scanner station: store, intake, web app and reports."""

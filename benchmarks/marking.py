@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from agreement import Agreement, percent, print_agreements
+from scoring import case_marks, decided_and_unfair, mohler_pearson, semrel_spearman
 from sheets import measure_sheets
 from teaching import Exam, add_options, all_marks, not_trained_on, real_exam
 
@@ -47,11 +48,20 @@ def main() -> None:
         pair = (plain[SHORT if taught else name], exam[name])
         return [f"{percent(each.decided)}; {percent(each.within)}" for each in pair]
 
+    def cases(method: str) -> str:
+        marks = case_marks(args.data, args.models, method=method)
+        count, unfair = decided_and_unfair(marks)
+        return f"{count / len(marks):.0%}; {unfair / max(count, 1):.0%}"
+
+    mohler = [f"{mohler_pearson(args.data, args.models, method):.2f}" for method in ("cosine", "points")]
     table = [
+        ("School cases: decided; outside the fair range", cases("cosine"), cases("points"), "60%; 3%"),
         (f"{ALL_ROWS}: decided; within half a mark", *decided(ALL_ROWS), "60%; 95%"),
         (SHORT, *decided(SHORT), "10%; 80%"),
         (TAUGHT, *decided(TAUGHT, taught=True), "30%; 90%"),
         ("Their Pearson correlation", f"{plain[SHORT].pearson:.2f}", f"{exam[TAUGHT].pearson:.2f}", "0.55"),
+        ("Mohler, Pearson, split by question", *mohler, "0.60"),
+        ("SemRel Telugu, Spearman", "", f"{semrel_spearman(args.data, args.models):.3f}", "0.83"),
         ("Ruled Telugu sheets: right; wrong", "", f"{sheets.right:.0%}; {sheets.wrong:.1%}", "80%; 1%"),
     ]
     print("| Measure | Cosine alone | Inkgrade | Target |\n|---|---|---|---|")

@@ -18,6 +18,7 @@ from inkgrade.marking.text import contradiction, word_for_word
 
 # Nothing is decided from fewer distinct marked answers than this, to the question and in the exam.
 _FEWEST_IN_QUESTION, _FEWEST_IN_EXAM = 4, 12
+_FEWEST_TO_COMPROMISE = 10
 # The spread is scaled by the errors made on the teacher's own marks, from a start that is wide on purpose.
 _FIRST_SCALE, _FIRST_SCALE_WEIGHT, _EXAM_SCALE_WEIGHT = 2.0, 6, 20
 # How far beyond the scorer's shares for the marked answers the trend is trusted.
@@ -69,8 +70,10 @@ class Forecast:
             if abs(estimate.suggested - scored.mark) <= allowed:
                 return replace(scored, suggested=estimate.suggested)
         else:
-            # A half mark from a teacher who gives whole ones is a compromise, too coarse for a weak answer.
-            steps = self._steps if estimate.mean > question.marks / 2 else self._steps[:1]
+            # A half mark from a teacher who gives whole ones is a compromise: not for a weak answer,
+            # nor while a few more marks might settle the matter.
+            settled = estimate.mean > question.marks / 2 and len(lessons.marked) >= _FEWEST_TO_COMPROMISE
+            steps = self._steps if settled else self._steps[:1]
             choices = ((mark, estimate.agreement(mark)) for mark in map(estimate.nearest, steps))
             mark, sure = next((choice for choice in choices if choice[1] >= self._sure), (None, 0.0))
             if mark is not None and self._may_decide(entry, lessons):

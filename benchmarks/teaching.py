@@ -21,7 +21,7 @@ from inkgrade.marking.scorer import Scored
 from inkgrade.marking.teacher import Place, read_marked
 from inkgrade.tables import read_table
 
-SCRIPTS_MARKED = (0, 1, 2, 3, 5, 8, 12, 16, 20, 24, 28)
+SCRIPTS_MARKED = (0, 2, 5, 10, 15, 20, 28)
 
 
 @dataclass
@@ -114,7 +114,7 @@ def unfair_cases(data: Path, models: Path | None) -> list[tuple[int, int]]:
     return counts
 
 
-def curve(exam: Exam, asked: list[str], draws: int = 8) -> dict[int, Agreement]:
+def curve(exam: Exam, asked: list[str], draws: int = 4) -> dict[int, Agreement]:
     """Each script asked about is marked after that many others, drawn at random."""
     learner, rng, points = exam.learner(), random.Random(0), {}
     for count in SCRIPTS_MARKED:

@@ -32,8 +32,8 @@ _ALIKE, _ALIKE_RESPACED = 55, 70
 _PLAINLY_READ = 0.97
 # A word that holds this percentage of another may be a form of it.
 _CONTAINS = 70
-# Two words that share this percentage of their letters may differ only in their endings.
-_SAME_STEM = 60
+# Two words that share this percentage of their letters may be forms of one stem.
+_SAME_STEM = 50
 _SURE_OF_WORD, _SURE_OF_SENTENCE = 0.95, 0.9
 _SURELY_FAR = 0.9
 _LEGIBLE = 0.3
@@ -142,7 +142,7 @@ class Spotter:
             else 0.0
         )
         missing = [each for each in key.expected if len(each.words) == 1 and each.words[0] not in seen]
-        written = [self._classes(word.text) for word in others]
+        written = [self._classes(word.text) for word in words]
         forms = (each for each in missing if any(fuzz.ratio(each.classes, w) >= _SAME_STEM for w in written))
         other_form = next((each.words[0] for each in forms if not each.is_number), "")
         return Spotted(answer, sure, absent=absent, near_miss=near_miss, other_form=other_form)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from inkgrade.errors import ScanError
@@ -55,6 +55,10 @@ class Mark:
     reason: str
     priority: float = 0.0
     counted: bool = True
+
+    def by_teacher(self, mark: float) -> Mark:
+        reason = "the teacher's mark"
+        return replace(self, mark=mark, suggested=mark, status="teacher", confidence=1.0, reason=reason)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -33,9 +33,32 @@ def read_pages(path: str | os.PathLike[str]) -> Iterator[Page]:
     """Decode a page at a time. A ScanError can follow good pages: the scan is then not whole."""
     with _open_scan(Path(path)) as scan:
         for number in range(1, scan.page_count + 1):
-            with _naming(f"{path}, page {number}" if scan.page_count > 1 else str(path)):
-                grey, (width, height) = scan.decode(number - 1)
-            yield Page(os.fspath(path), number, grey, width, height)
+            yield _decode(scan, os.fspath(path), number)
+
+
+def decode_pages(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[Page | ScanError]:
+    """One result for each of these pages of an open scan, counted from 1."""
+    try:
+        with _naming(name):
+            scan = _recognise(file)
+    except ScanError as error:
+        for _ in numbers:
+            yield error
+        return
+    with closing(scan):
+        for number in numbers:
+            try:
+                yield _decode(scan, name, number)
+            except ScanError as error:
+                yield error
+
+
+def _decode(scan: _Scan, name: str, number: int) -> Page:
+    with _naming(f"{name}, page {number}" if scan.page_count > 1 else name):
+        if not 1 <= number <= scan.page_count:
+            raise UnreadableError("there is no such page")
+        grey, (width, height) = scan.decode(number - 1)
+    return Page(name, number, grey, width, height)
 
 
 @contextmanager

@@ -21,6 +21,9 @@ _COMPANION_SUFFIXES = {
     ".jsonl",
     ".xml",
     ".log",
+    ".db",
+    ".db-wal",
+    ".db-shm",
 }
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from inkgrade.bundle import Bundle
+from inkgrade.bundle import Bundle, Model
 from inkgrade.errors import ScanError
 from inkgrade.pages import Page, read_pages
 from inkgrade.reading.decoding import Symbol, split_words
@@ -39,8 +39,7 @@ class Reader:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._threads = min(cores, _MOST_THREADS)
         self.description = self._recognizer.runner.description
-        identity = json.dumps([_READING_VERSION, line, model.files, model.settings], sort_keys=True)
-        self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+        self.fingerprint = reading_fingerprint(model, line)
 
     def read(self, path: str | Path) -> Iterator[PageReading]:
         """Raises ScanError at the first page that cannot be read."""
@@ -51,12 +50,16 @@ class Reader:
 
     def read_all(self, paths: Iterable[str | Path]) -> Iterator[PageReading | ScanError]:
         """Every page of every file in order, with an error in the place of what cannot be read."""
-        return (result for result in self._stream([Path(path) for path in paths]) if result is not None)
+        return self.read_decoded(_pages_of([Path(path) for path in paths]))
+
+    def read_decoded(self, pages: Iterable[Page | ScanError | None]) -> Iterator[PageReading | ScanError]:
+        """One result for each page, in order. An error passes through, and None is left out."""
+        return (result for result in self._stream(pages) if result is not None)
 
     def read_many(self, paths: Iterable[str | Path]) -> Iterator[tuple[Path, list[PageReading] | ScanError]]:
         """Each file's pages, or why it was refused, in the order given."""
         files = [Path(path) for path in paths]
-        results = self._stream(files)
+        results = self._stream(_pages_of(files))
         for path in files:
             outcomes = list(iter(results.__next__, None))
             errors = [outcome for outcome in outcomes if isinstance(outcome, ScanError)]
@@ -71,12 +74,12 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _stream(self, paths: list[Path]) -> Iterator[PageReading | ScanError | None]:
+    def _stream(self, items: Iterable[Page | ScanError | None]) -> Iterator[PageReading | ScanError | None]:
         """Results in order, with None after each file. Only a few pages are in memory at once."""
         with ThreadPoolExecutor(self._threads) as pool:
             pending: deque[Future[PageReading | ScanError] | ScanError | None] = deque()
             pages_pending = 0
-            for item in _pages_of(paths):
+            for item in items:
                 pages_pending += isinstance(item, Page)
                 pending.append(pool.submit(self._read_page, item) if isinstance(item, Page) else item)
                 while pages_pending > self._threads + 1:
@@ -117,6 +120,12 @@ class Reader:
             to_polygon(view.to_input(strip.polygon)),
             tuple(words),
         )
+
+
+def reading_fingerprint(recognizer: Model, line: bool = False) -> str:
+    """The same only where the same page gives the same reading."""
+    identity = json.dumps([_READING_VERSION, line, recognizer.files, recognizer.settings], sort_keys=True)
+    return hashlib.sha256(identity.encode()).hexdigest()
 
 
 def _pages_of(paths: list[Path]) -> Iterator[Page | ScanError | None]:

@@ -51,9 +51,16 @@ class Learner:
 
     def add(self, script: str, answers: Mapping[str, Answer], scored: Iterable[Scored]) -> None:
         """Adds or replaces a script: its answers by question, and what the scorer made of them."""
-        for each in scored:
-            name = each.mark.question
-            self._entries[name][script] = Entry.of(self._questions[name], answers.get(name, Answer("")), each)
+        named = ((each.mark.question, each) for each in scored)
+        self.put(
+            script, [Entry.of(self._questions[q], answers.get(q, Answer("")), each) for q, each in named]
+        )
+
+    def put(self, script: str, entries: Iterable[Entry]) -> None:
+        """Like `add`, from entries that were kept."""
+        for each in entries:
+            name = each.scored.question
+            self._entries[name][script] = each
             self._changed(name, answers=True)
         closed = [
             entry.share
@@ -96,10 +103,7 @@ class Learner:
     def mark(self, script: str, question: str) -> Mark:
         entry = self._entries[question][script]
         if (given := self._given[question].get(script)) is not None:
-            reason = "the teacher's mark"
-            return replace(
-                entry.scored, mark=given, suggested=given, status="teacher", confidence=1.0, reason=reason
-            )
+            return entry.scored.by_teacher(given)
         lessons = self._lessons_of(self._questions[question])
         index = lessons.answers.index.get(entry.wording)
         precedent = None if index is None else lessons.precedents.get(index)

@@ -1,0 +1,25 @@
+"""A stored exam made from the synthetic sample scripts."""
+
+from inkgrade.cli.demo import SAMPLES
+from inkgrade.station.store import exams, pages, scans, scripts
+
+NAMES = ("anitha", "david", "ravi")
+KEY = (SAMPLES / "key.csv").read_bytes()
+
+
+def add_script(store, exam, name, path=None):
+    scan = scans.add(store, path or SAMPLES / f"{name}.png")
+    with store.writing():
+        script = scripts.create(store, exam, name).id
+        for number in range(1, scan.pages + 1):
+            pages.add(store, exam, scan.hash, number, f"{name}.png", script=script)
+    return script
+
+
+def sample_exam(store, name="Science"):
+    """The exam's id. Its scripts are pending until a `Marker` has run."""
+    exam = exams.create(store, name).id
+    exams.set_key(store, exam, "key.csv", KEY)
+    for script in NAMES:
+        add_script(store, exam, script)
+    return exam

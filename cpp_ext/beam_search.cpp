@@ -118,6 +118,15 @@ std::vector<std::vector<int>> best_texts(LogProbs log_probs, const SearchRules& 
         std::partial_sort(next.begin(), end, next.end(), [](auto& a, auto& b) { return a.score > b.score; });
         beam.assign(next.begin(), end);
     }
+    if (rules.language_model) {
+        // A line ends where a word does, and Telugu words end in few ways.
+        for (Hypothesis& one : beam) {
+            const Prefix& prefix = tree[one.prefix];
+            if (prefix.token != rules.space)
+                one.score += rules.weight * rules.language_model->log_probability(prefix.history, rules.space);
+        }
+        std::stable_sort(beam.begin(), beam.end(), [](auto& a, auto& b) { return a.score > b.score; });
+    }
     std::vector<std::vector<int>> texts;
     for (const Hypothesis& one : beam) {
         if (one.score == kNever) break;

@@ -14,8 +14,8 @@ from inkgrade_export.recognizer.alphabet import ALPHABET, TELUGU_DIGITS, to_clas
 if TYPE_CHECKING:
     from inkgrade_export.recognizer.materials import Materials
 
-ORDER = 6
-MOST_GRAMS = 400_000  # 8 bytes each in a table five sixths full: under 4 MB
+ORDER = 7
+MOST_GRAMS = 600_000  # 8 bytes each in a table five sixths full: under 6 MB
 DISCOUNT = 0.75
 # Prose has few of the numbers, labels, choice letters and strikes that fill an exam script.
 FLOORS = {" ": 0.03, STRUCK + string.digits + ".()": 0.02, "ABCDabcd-:,=" + TELUGU_DIGITS: 0.005}

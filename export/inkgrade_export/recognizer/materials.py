@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,10 @@ class Materials:
         index = {
             "styles": {
                 name: [
-                    {text: [put("strokes", np.float16(form)) for form in style[text]] for text in style}
+                    {
+                        text: [put("strokes", form.astype(np.float16)) for form in style[text]]
+                        for text in style
+                    }
                     for style in styles
                 ]
                 for name, styles in self.styles.items()
@@ -67,7 +71,8 @@ class Materials:
         }
         parts["index"] = [np.frombuffer(json.dumps(index, ensure_ascii=False).encode(), np.uint8)]
         content = io.BytesIO()
-        np.savez_compressed(content, **{kind: np.concatenate(arrays) for kind, arrays in parts.items()})
+        joined: dict[str, Any] = {kind: np.concatenate(arrays) for kind, arrays in parts.items()}
+        np.savez_compressed(content, **joined)
         replace_file(path, content.getvalue())
 
     @classmethod

@@ -25,7 +25,7 @@ from inkgrade_export.synthesis.press import press
 def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tuple[Source, float]]:
     """`pieces` holds real `aksharas`, `letters` and `words`, once the network can cut them."""
     scribe = _Scribe(materials, pieces)
-    sources = [
+    sources: list[tuple[Source, float]] = [
         (partial(scribe.handwritten, "list"), 0.33),
         (partial(scribe.handwritten, "telugu"), 0.17),
         (partial(scribe.handwritten, "english"), 0.1),
@@ -90,7 +90,7 @@ class _Scribe:
 
 def _letters(source: str, room: int, rng: np.random.Generator) -> float:
     """The word list is for lone words, which line finding scales less evenly than it does a line."""
-    return min(room, rng.integers(50, 300) if source == "list" else rng.integers(150, 700)) / 20
+    return min(room, rng.uniform(50, 300) if source == "list" else rng.uniform(150, 700)) / 20
 
 
 def _scanned(ink: np.ndarray, text: str, rng: np.random.Generator) -> Sample | None:

@@ -44,7 +44,8 @@ def _confirmed(network: LineNetwork, pieces: list[Sample]) -> list[Sample]:
             continue
         log_probs = torch.from_numpy(log_probs_of(network, np.pad(ink, ((0, 0), (6, 6)))))
         classes = torch.tensor(to_classes(text))
-        if ctc_loss(log_probs, classes, (len(log_probs),), (len(classes),), reduction="sum") < _MOST_SURPRISE:
+        frames, length = torch.tensor(len(log_probs)), torch.tensor(len(classes))
+        if ctc_loss(log_probs, classes, frames, length, reduction="sum") < _MOST_SURPRISE:
             kept.append((ink, text))
             counts[text] += 1
     return kept

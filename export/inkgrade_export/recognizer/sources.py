@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ import wordfreq
 from inkgrade.pages import read_pages
 from inkgrade.reading.script import to_tokens
 from inkgrade.reading.strips import find_strips
+from inkgrade_export.encoder.corpus import read_table
 from inkgrade_export.recognizer.alphabet import TELUGU_DIGITS, can_spell
 from inkgrade_export.recognizer.network import HEIGHT
 
@@ -22,11 +22,6 @@ EXAM_LINES = Path(__file__).with_name("exam_lines.tsv")
 # The shapes that Kannada shares with Telugu.
 _KANNADA = {base + sign for base in "ఖగఘజడఢణతథదధనపఫబభమయరలళవస" for sign in ("", "ి", "ు")}
 _KANNADA |= {*"అఆఇఈఎఏఐఒఓఔ", *TELUGU_DIGITS} - {"౩", "౫", "౬", "౭"}
-
-
-def rows_of(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
 def real_lines(data: Path) -> dict[str, list[Sample]]:
@@ -48,7 +43,7 @@ def running_text(data: Path) -> dict[str, list[str]]:
         "english": [
             row[column]
             for name, column in columns.items()
-            for row in rows_of(data / "marking" / f"{name}.tsv")
+            for row in read_table(data / "marking" / f"{name}.tsv")
             if row["split"] == "train"
         ],
     }
@@ -89,7 +84,7 @@ def _common_english() -> list[str]:
 def _exam_lines(data: Path) -> dict[str, list[Sample]]:
     """The transcribed lines, matched by their boxes to the lines that are found today."""
     sets: dict[str, list[Sample]] = {"exam": [], "exam_dev": []}
-    for script, group in itertools.groupby(rows_of(EXAM_LINES), lambda row: row["script"]):
+    for script, group in itertools.groupby(read_table(EXAM_LINES), lambda row: row["script"]):
         rows = list(group)
         for page in read_pages(data / "exam_scripts" / "scripts" / f"{script}.pdf"):
             for strip in find_strips(page.grey, HEIGHT):
@@ -103,7 +98,7 @@ def _exam_lines(data: Path) -> dict[str, list[Sample]]:
 
 
 def _labelled(folder: Path, split: str | None, every: int = 1) -> list[Sample]:
-    rows = [row for row in rows_of(folder / "labels.tsv") if row.get("split") == split][::every]
+    rows = [row for row in read_table(folder / "labels.tsv") if row.get("split") == split][::every]
     return [
         (strip.ink, row["text"])
         for row in rows

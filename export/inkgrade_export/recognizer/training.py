@@ -11,8 +11,15 @@ from tqdm import tqdm
 
 from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
+from inkgrade.reading.rules import RecognizerRules
 from inkgrade_export.recognizer.architectures import build_network
-from inkgrade_export.recognizer.checkpoint import LANGUAGE_MODEL, load_recognizer, save_recognizer
+from inkgrade_export.recognizer.calibrating import fit_curve, outcomes
+from inkgrade_export.recognizer.checkpoint import (
+    LANGUAGE_MODEL,
+    load_recognizer,
+    save_recognizer,
+    settings_of,
+)
 from inkgrade_export.recognizer.language_model import build_language_model
 from inkgrade_export.recognizer.loop import Loop
 from inkgrade_export.recognizer.materials import Materials
@@ -68,7 +75,17 @@ def train_recognizer(
             )
             if step % _MEASURE_EVERY == 0 or step == steps:
                 tqdm.write(f"step {step}: {_dev_errors(loop.network, materials)}", file=sys.stderr)
+    _calibrate(checkpoint, materials)
     return checkpoint
+
+
+def _calibrate(checkpoint: Path, materials: Materials) -> None:
+    network, _, card = load_recognizer(checkpoint)
+    settings = settings_of(network)
+    lines = [line for name, samples in materials.real.items() if name.endswith("dev") for line in samples]
+    language_model = checkpoint.with_name(LANGUAGE_MODEL).read_bytes()
+    curve = fit_curve(outcomes(network, RecognizerRules.from_settings(settings), language_model, lines))
+    save_recognizer(checkpoint, network, card, {**settings, "confidence_curve": curve})
 
 
 def gathered_materials(data: Path, fonts: Sequence[Path], path: Path) -> Materials:

@@ -27,7 +27,7 @@ def press(
         draw.text((int(x), 3 * BODY), sort, 255, font, anchor="ls")
         advance = rng.uniform(0.5, 1.4) * BODY if sort == " " else font.getlength(sort)
         x += advance + tracking + rng.exponential(looseness)
-    ink = np.pad(np.asarray(image.crop(image.getbbox())), MARGIN).astype(np.float32) / 255
+    ink: np.ndarray = np.pad(np.asarray(image.crop(image.getbbox())), MARGIN).astype(np.float32) / 255
     # Worn type and uneven inking break the thin strokes and clog the thick ones.
     ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.5, 1.5))
     wear = sum(patches(ink.shape, cell, rng) * rng.uniform(0, 0.25) for cell in (2.5, 14))

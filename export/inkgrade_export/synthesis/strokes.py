@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import ArrayLike
 from skimage.morphology import skeletonize
 
 BODY = 28  # the height of a small letter, in the units of strokes
@@ -17,7 +16,7 @@ _DOT = np.array([(-1.2, 0), (0, 1.2), (1.2, 0), (0, -1.2)])
 _Pixel = tuple[int, int]
 
 
-def stroke(corners: Sequence[Sequence[float]] | np.ndarray) -> Strokes:
+def stroke(corners: ArrayLike) -> Strokes:
     """Evenly spaced points along straight moves between corners."""
     ends = np.asarray(corners, float)
     along = np.append(0, np.hypot(*np.diff(ends, axis=0).T).cumsum())

@@ -26,13 +26,14 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
     """`pieces` holds real `aksharas`, `letters` and `words`, once the network can cut them."""
     scribe = _Scribe(materials, pieces)
     sources: list[tuple[Source, float]] = [
-        (partial(scribe.handwritten, "list"), 0.33),
+        (partial(scribe.handwritten, "list"), 0.3),
         (partial(scribe.handwritten, "telugu"), 0.17),
         (partial(scribe.handwritten, "english"), 0.1),
         (scribe.label, 0.055),
+        (scribe.numbered, 0.05),
         (partial(scribe.printed, "telugu"), 0.04),
         (partial(scribe.printed, "list"), 0.03),
-        (partial(scribe.printed, "english"), 0.005),
+        (partial(scribe.printed, "english"), 0.012),
         (from_samples(materials.real["telugu"]), 0.02),
         (from_samples(materials.real["exam"]), 0.06),
         (from_samples(materials.real["cursive"]), 0.02),
@@ -74,8 +75,24 @@ class _Scribe:
     def label(self, _: int, rng: np.random.Generator) -> Sample | None:
         return self._written(texts.label(rng), rng)
 
+    def numbered(self, room: int, rng: np.random.Generator) -> Sample | None:
+        """A short answer after a number of another size, which an answer sheet may have in print."""
+        text = f"{rng.integers(1, 40)}{rng.choice(['.', '.', ')', ''])}"
+        number = self._printed(text, rng) if rng.random() < 0.6 else self._written(text, rng)
+        answer = self.handwritten("list", room - 50, rng)
+        if number is None or answer is None:
+            return None
+        scale = rng.uniform(0.55, 1.05)
+        small = cv2.resize(number[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)[:HEIGHT]
+        above = rng.binomial(HEIGHT - len(small), 0.55)
+        ink = np.pad(small, ((above, HEIGHT - len(small) - above), (0, rng.integers(6, 22))))
+        return np.hstack([ink, answer[0]]), f"{text} {answer[1]}"
+
     def printed(self, source: str, room: int, rng: np.random.Generator) -> Sample | None:
         text = texts.phrase(self._words[source], _letters(source, room, rng), rng, strikes=0)
+        return self._printed(text, rng)
+
+    def _printed(self, text: str, rng: np.random.Generator) -> Sample | None:
         telugu, latin = (fonts[rng.integers(len(fonts))] for fonts in self._typefaces)
         return _scanned(press(text, telugu, latin, rng), text, rng)
 

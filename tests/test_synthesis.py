@@ -53,7 +53,7 @@ def test_drawn_letters_stand_on_the_baseline():
 def test_a_seed_gives_one_line_and_it_is_found(seed):
     def line():
         rng = np.random.default_rng(seed)
-        return scan(draw(Hand([STYLE], rng).write("ప్రకృతి విద్యార్థులు"), pen=2), rng)
+        return scan(draw(Hand([STYLE], rng).write("కృష్ణ విద్యార్థులు"), pen=2), rng)
 
     np.testing.assert_array_equal(line(), line())
     [strip] = find_strips(line(), 48, one_line=True)

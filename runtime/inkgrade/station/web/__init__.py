@@ -1,0 +1,1 @@
+"""The station's web app and JSON API. `app.create_app` makes it."""

@@ -1,0 +1,1 @@
+"""One module for each screen. Each has a `router`, which names the role that it needs."""

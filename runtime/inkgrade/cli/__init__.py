@@ -12,7 +12,19 @@ from collections.abc import Sequence
 from inkgrade.cli.options import say
 from inkgrade.errors import InkgradeError
 
-COMMANDS = ("grade", "read", "score", "similarity", "demo", "doctor", "train", "export", "build")
+COMMANDS = (
+    "grade",
+    "read",
+    "score",
+    "similarity",
+    "serve",
+    "password",
+    "demo",
+    "doctor",
+    "train",
+    "export",
+    "build",
+)
 
 
 def build_parser(commands: Sequence[str]) -> argparse.ArgumentParser:

@@ -17,9 +17,7 @@ from inkgrade.errors import UsageError
 if TYPE_CHECKING:
     from inkgrade.station.store import Store
 
-NEEDS_EXTRA = (
-    "the station needs its extra ({error}); in Inkgrade's folder, run: pip install '.[station]'"
-)
+NEEDS_EXTRA = "the station needs its extra ({error}); in Inkgrade's folder, run: pip install '.[station]'"
 
 
 def add_station_folder(parser: argparse.ArgumentParser) -> None:
@@ -121,7 +119,9 @@ def _serve(store: Store, args: argparse.Namespace) -> None:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         raise UsageError(f"cannot listen on {host}, port {port}: {error.strerror}; try --port") from error
     # Connections inherit it. Without it each reply waits 40 ms between its headers and its body.

@@ -74,7 +74,7 @@ def test_own_recognizer_matches_pytorch_at_a_new_shape():
     assert export_own() == 0
     model = Bundle.open("out").model("recognizer")
     image = np.random.default_rng(0).random((5, 1, 16, 96), np.float32)
-    with CpuRunner(model) as runner:
+    with CpuRunner(model, precision="fp32") as runner:
         actual = runner.run({"image": image})["log_probs"]
     expected = Network()(torch.from_numpy(image)).log_softmax(-1).detach().numpy()
     np.testing.assert_allclose(actual, expected, atol=2e-3)

@@ -9,7 +9,7 @@ import onnx
 import torch
 from torch import nn
 
-from inkgrade.engine.cpu import import_onnxruntime
+from inkgrade.engine.cpu import open_session
 from inkgrade.errors import UsageError
 from inkgrade_export.exporting.graph import Feeds
 
@@ -27,14 +27,8 @@ class Parity:
 
     def check(self, graph: onnx.ModelProto, tolerance: float, advice: str = BAKED_IN) -> float:
         """The largest distance on any batch, which must be within `tolerance`."""
-        onnxruntime = import_onnxruntime()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # Failures are raised, and need not be logged too.
-        options.intra_op_num_threads = torch.get_num_threads()
         try:
-            session = onnxruntime.InferenceSession(
-                graph.SerializeToString(), options, providers=["CPUExecutionProvider"]
-            )
+            session = open_session(graph.SerializeToString(), torch.get_num_threads())
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UsageError(f"ONNX Runtime cannot load the exported {self._name}: {error}") from error
         worst = 0.0

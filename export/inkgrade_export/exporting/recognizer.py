@@ -20,6 +20,7 @@ from inkgrade.bundle import ShapeRange
 from inkgrade.errors import BundleError, UsageError
 from inkgrade.reading.rules import RecognizerRules
 from inkgrade_export.exporting.compact import store_as_fp16
+from inkgrade_export.exporting.cpu_form import add_int8
 from inkgrade_export.exporting.graph import trace
 from inkgrade_export.exporting.parity import Parity, run_module
 from inkgrade_export.exporting.writing import Draft, File, samples_file
@@ -87,13 +88,14 @@ def export_recognizer(network: nn.Module, settings: Mapping[str, Any], card: Map
     shapes = ShapeRange(
         (1, *plane, rules.min_width), (MAX_BATCH // 2, *plane, usual), (MAX_BATCH, *plane, rules.max_width)
     )
-    return Draft(
+    draft = Draft(
         files={"graph": File(".onnx", graph.SerializeToString()), "samples": samples_file(samples)},
         inputs={"image": shapes},
         # The defaults are written out, so that a later release's cannot change this bundle.
         settings={**settings, **asdict(rules)},
         card={**card, "distance_from_pytorch": round(distance, 5)},
     )
+    return add_int8(draft, samples)
 
 
 def _lines(rules: RecognizerRules, count: int, width: int) -> dict[str, np.ndarray]:

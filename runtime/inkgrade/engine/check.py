@@ -45,7 +45,7 @@ def reference_cases(model: Model) -> list[Case]:
     ranges = model.inputs.items()
     most = {name: stretch(samples[name], shapes.max[:1] + shapes.min[1:]) for name, shapes in ranges}
     longest = {name: stretch(samples[name], shapes.min[:1] + shapes.max[1:]) for name, shapes in ranges}
-    with CpuRunner(model) as cpu:
+    with CpuRunner(model, precision="fp32") as cpu:
         try:
             return [Case(feeds, cpu.run(feeds)) for feeds in (samples, most, longest)]
         except (BackendError, ValueError) as error:

@@ -23,7 +23,8 @@ _TITLE_ROWS, _TITLE_LENGTH = 30, 20_000
 # Telugu in UTF-8, opened as Windows-1252 and saved again.
 _MISDECODED = re.compile(r"(?:à[°±].){2,4}")
 RETYPE = "type it again and save the file as 'CSV UTF-8' or XLSX"
-_OPTIONAL = ("prompt", "type", "section")
+# By a required column, the others that its table may have.
+_OPTIONAL = {"question": ("prompt", "type", "section"), "roll": ("name", "first_name", "last_name", "email")}
 _OTHER_NAMES = {
     "question": "question no|question number|q no|qno|q|questions|ప్రశ్న సంఖ్య|ప్రశ్న",
     "answer": "answers|correct answer|model answer|జవాబు|సమాధానం",
@@ -34,6 +35,12 @@ _OTHER_NAMES = {
     "prompt": "question text",
     "type": "question type",
     "section": "విభాగం",
+    "roll": "roll no|roll number|rollno|hall ticket no|hall ticket number|ht no|reg no|registration number|"
+    "admission no|admission number|student id|id number|idnumber|id|username|రోల్ నంబర్|రోల్ నంబరు|సంఖ్య|script",
+    "name": "student name|name of the student|name of student|full name|student|విద్యార్థి పేరు|పేరు",
+    "first_name": "firstname",
+    "last_name": "lastname|surname",
+    "email": "email address|e-mail",
 }
 
 
@@ -131,7 +138,7 @@ def _find_header(grid: Iterable[list[str]], required: Sequence[str]) -> tuple[in
 def _header(cells: list[str], required: Sequence[str]) -> list[str]:
     """A column's other names count only where no column has its own."""
     names = [" ".join(re.sub(r"[_.:*#\u200b-\u200d]|\(s\)", " ", cell.casefold()).split()) for cell in cells]
-    for column in (*required, *_OPTIONAL):
+    for column in (*required, *(other for each in required for other in _OPTIONAL.get(each, ()))):
         if column not in names:
             others = (column.replace("_", " "), *_OTHER_NAMES.get(column, "").split("|"))
             if other := next((name for name in others if name and name in names), None):

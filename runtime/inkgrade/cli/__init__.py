@@ -19,6 +19,7 @@ COMMANDS = (
     "similarity",
     "serve",
     "password",
+    "sheets",
     "demo",
     "doctor",
     "train",

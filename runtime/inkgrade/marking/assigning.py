@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from inkgrade.marking.blanks import Blanks
-from inkgrade.marking.choices import option_chances
+from inkgrade.marking.booklets import boxed_answers
+from inkgrade.marking.choices import option_read
 from inkgrade.marking.key import Key, Question
-from inkgrade.marking.options import as_option, as_options, family_of
 from inkgrade.marking.pieces import Piece, find_pieces, pages_stated
 from inkgrade.marking.placing import Placing, is_continued, place
 from inkgrade.marking.results import Answer, Region
 from inkgrade.marking.runs import Run, find_runs, text_of, unassigned
 from inkgrade.marking.slots import slots_of
 from inkgrade.marking.text import normalize
-from inkgrade.reading.results import PageReading, Word
+from inkgrade.reading.results import PageReading
 
 # The most that order and words alone can say of an answer's place, on a script with no numbers.
 _UNNUMBERED = 0.9
@@ -25,6 +25,8 @@ _UNNUMBERED = 0.9
 
 def assign(pages: Sequence[PageReading], key: Key, incomplete: bool = False) -> dict[str, Answer]:
     """An answer for every question. One that was not found carries a doubt unless it is surely blank."""
+    if any(page.code for page in pages):
+        return boxed_answers(pages, key)
     upright = [page.upright() for page in pages]
     pieces, slots = find_pieces(upright), slots_of(key)
     if not pieces:
@@ -75,7 +77,7 @@ def _answer(question: Question, runs: list[Run], pieces: Sequence[Piece], placin
     if question.type == "choice":
         placement = min(placing.beliefs.begun[run.rows[0], at] for run in written or runs)
         placement *= 1 - np.delete(placing.beliefs.begun[:, at], rows).max(initial=0)
-        text = _option_read(question, words) or text
+        text = option_read(question, words) or text
     else:
         elsewhere = np.delete(opened, rows + [row for run in runs for row in run.shed])
         placement = min(opened[row] for row, _ in lines) * (1 - elsewhere.max(initial=0))
@@ -89,17 +91,6 @@ def _answer(question: Question, runs: list[Run], pieces: Sequence[Piece], placin
 def _starts_page(row: int, pieces: Sequence[Piece]) -> bool:
     """Students repeat the number where an answer runs over the page."""
     return row > 0 and pieces[row - 1].page != pieces[row].page
-
-
-def _option_read(question: Question, words: Sequence[Word]) -> str:
-    """The option for a transcript such as `8` or `(`, if the writing can only be one."""
-    family, text = family_of(question.answers), text_of(words)
-    if family is None or len(text) > 4 or len(as_options(text, family)) > 1:
-        return ""
-    chances = option_chances(words, family) or {}
-    option = max(chances, key=chances.__getitem__, default="")
-    as_written = as_option(text, family) == option and not text.startswith(("→", "-"))
-    return option.upper() if option and chances[option] > 0.5 and not as_written else ""
 
 
 def _spare_questions(key: Key) -> int:

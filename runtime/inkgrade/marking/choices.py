@@ -129,3 +129,14 @@ def _several(written: frozenset[str], accepted: set[frozenset[str]], hedged: boo
     if not any(written & options for options in accepted):
         return Verdict(0.0, f"{chose}, none of them in the key", SURE_TO_REFUSE)
     return Verdict(0.0, f"{chose}: more than one option, unless one is crossed out")
+
+
+def option_read(question: Question, words: Sequence[Word]) -> str:
+    """The option for a transcript such as `8` or `(`, if the writing can only be one."""
+    family, text = family_of(question.answers), " ".join(word.text for word in words if word.text)
+    if family is None or len(text) > 4 or len(as_options(text, family)) > 1:
+        return ""
+    chances = option_chances(words, family) or {}
+    option = max(chances, key=chances.__getitem__, default="")
+    as_written = as_option(text, family) == option and not text.startswith(("→", "-"))
+    return option.upper() if option and chances[option] > 0.5 and not as_written else ""

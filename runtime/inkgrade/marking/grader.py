@@ -11,6 +11,7 @@ from pathlib import Path
 
 from inkgrade.errors import ScanError
 from inkgrade.marking.assigning import assign
+from inkgrade.marking.booklets import refusal
 from inkgrade.marking.counting import count_best
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning import Learner
@@ -130,6 +131,8 @@ class Grader:
             results = list(islice(readings, len(script.files)))
             errors = tuple(result for result in results if isinstance(result, ScanError))
             pages = [page for result in results if not isinstance(result, ScanError) for page in result]
+            if cause := refusal(pages, self.key):
+                errors, pages = (*errors, ScanError(f"{script.files[0]}: {cause}")), []
             if pages or script.name in taught:
                 answers = assign(pages, self.key, incomplete=bool(errors) or len(pages) < usual)
                 yield replace(self.add(script.name, answers), errors=errors)

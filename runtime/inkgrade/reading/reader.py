@@ -8,6 +8,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import numpy as np
 from inkgrade.bundle import Bundle, Model
 from inkgrade.errors import ScanError
 from inkgrade.pages import Page, read_pages
+from inkgrade.reading.booklet.form import DAMAGED
+from inkgrade.reading.booklet.locating import DamagedError, Located, locate
 from inkgrade.reading.decoding import Symbol, split_words
 from inkgrade.reading.orientation import View, read_line, read_upright
 from inkgrade.reading.recognizer import Recognizer
@@ -23,7 +26,7 @@ from inkgrade.reading.script import STRUCK, to_text
 from inkgrade.reading.strips import Strip
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
-_READING_VERSION = 4
+_READING_VERSION = 5
 _MOST_THREADS = 8
 
 
@@ -91,12 +94,32 @@ class Reader:
 
     def _read_page(self, page: Page) -> PageReading | ScanError:
         try:
+            if not self._one_line and (located := locate(page.grey)):
+                return self._read_booklet(page, located)
             view, readings = (read_line if self._one_line else read_upright)(page, self._recognizer)
+        except DamagedError:
+            return PageReading(page.source, page.number, page.width, page.height, (), code=DAMAGED)
         except ValueError as error:
             return ScanError(f"{page.source}: page {page.number} does not look like writing: {error}")
         lines = [self._line(view, *read) for read in zip(view.strips, readings, strict=True)]
         found = tuple(filter(None, lines))
         return PageReading(page.source, page.number, page.width, page.height, found, view.degrees)
+
+    def _read_booklet(self, page: Page, located: Located) -> PageReading:
+        from inkgrade.reading.booklet.boxes import boxed_view
+
+        def unread(outline: np.ndarray) -> Line:
+            return Line("", 0.0, to_polygon(view.to_input(outline)), ())
+
+        view = boxed_view(page, located, self._recognizer.rules)
+        readings = self._recognizer.recognize([strip.ink for strip in view.strips])
+        lines = [
+            replace(self._line(view, strip, symbols) or unread(strip.polygon), box=box)
+            for strip, symbols, box in zip(view.strips, readings, view.boxes, strict=True)
+        ]
+        lines += [replace(unread(outline), box=box) for outline, box in view.unread]
+        size = page.width, page.height
+        return PageReading(page.source, page.number, *size, tuple(lines), view.degrees, located.sheet.code)
 
     def _line(self, view: View, strip: Strip, symbols: list[Symbol]) -> Line | None:
         runs = list(split_words(symbols))

@@ -36,19 +36,23 @@ class Word:
 
 @dataclass(frozen=True)
 class Line:
-    """`confidence` estimates the share of the line's characters that were read right."""
+    """`confidence` estimates the share of the line's characters that were read right.
+
+    On a booklet's page, `box` counts the boxes from 0, and a line with no words is ink that was not read.
+    """
 
     text: str
     confidence: float
     polygon: tuple[Point, ...]
     words: tuple[Word, ...]
+    box: int | None = None
 
 
 @dataclass(frozen=True)
 class PageReading:
     """The lines of one page in reading order. Pages count from 1.
 
-    `turn` is the degrees by which the page was turned anticlockwise to be read.
+    `turn` is the degrees by which the page was turned anticlockwise to be read. `code` is a booklet page's.
     """
 
     source: str
@@ -57,6 +61,7 @@ class PageReading:
     height: int
     lines: tuple[Line, ...]
     turn: float = 0.0
+    code: str = ""
 
     @property
     def text(self) -> str:

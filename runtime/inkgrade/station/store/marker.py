@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import inkgrade.marking
 from inkgrade.bundle import Bundle
 from inkgrade.errors import ScanError
+from inkgrade.marking.booklets import refusal
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning.entry import Entry
 from inkgrade.marking.results import Answer
@@ -173,6 +174,8 @@ class Marker:
             for p, r in zip(own, loaded, strict=True)
             if p.scan not in errors and isinstance(r, PageReading)
         ]
+        if cause := refusal([reading for _, reading in good], key):
+            error = f"{error}\n{own[0].source}: {cause}".strip()
         short = row["digest"] is None and len(own) < row["usual_pages"]
         page_ids = [page.id for page, _ in good]
         found = find_answers(good, key, bool(row["incomplete"] or errors or short))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from keeping import KeepingReader
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 from reading import telugu_words
@@ -100,7 +101,7 @@ def mark_sheets(sheets: Sequence[Sheet], kind: str, data: Path, models: Path | N
         key = sheet.path.with_suffix(".csv")
         rows = [[str(number), answer, "1"] for number, answer in enumerate(answers, 1)]
         write_atomically(key, format_table(("question", "answer", "marks"), rows))
-        with Grader(key, models, cache=sheet.path.parent / "readings") as grader:
+        with Grader(key, models, reader=KeepingReader(sheet.path.parent / "readings", models)) as grader:
             (script,) = grader.grade(sheet.path)
         counts.update(zip(sheet.right, (mark.mark for mark in script.marks), strict=True))
     total, matching = counts.total(), sum(sum(sheet.right) for sheet in sheets)

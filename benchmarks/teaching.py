@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agreement import Agreement, print_agreements
+from keeping import KeepingReader
 from reading import EXAM_LINES, rows_of
 
 from inkgrade.marking.grader import Grader
@@ -62,7 +63,9 @@ class _Recorder(Grader):
 
 def real_exam(data: Path, models: Path | None, cache: Path | None, scorer: str = "points") -> Exam:
     folder = data / "exam_scripts"
-    with _Recorder(folder / "key.csv", models, cache=cache, scorer=scorer) as grader:
+    with _Recorder(
+        folder / "key.csv", models, reader=cache and KeepingReader(cache, models), scorer=scorer
+    ) as grader:
         grader.exam = Exam(grader.key, read_marked(folder / "teacher_marks.csv", grader.key))
         list(grader.grade(folder / "scripts"))
     return grader.exam

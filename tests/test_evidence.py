@@ -9,10 +9,10 @@ import pytest
 
 import inkgrade
 from inkgrade import _native
-from inkgrade.marking.readings import read_scans
 from inkgrade.reading import Reader, Word
 from inkgrade.reading.evidence import log_likelihoods
 from inkgrade.reading.results import Evidence
+from inkgrade.station.store import Store, readings, scans
 
 SAMPLE = Path(inkgrade.__file__).parent / "samples" / "ravi.png"
 
@@ -49,10 +49,13 @@ def test_bad_input_is_refused():
         _native.text_likelihoods(np.ones((2, 3)), 0, [[3]])
 
 
-def test_each_word_keeps_its_own_frames_through_the_cache(tmp_path):
-    with Reader(backend="cpu") as reader:
-        fresh, stored = (next(read_scans(reader, [SAMPLE], tmp_path)) for _ in range(2))
-    words, again = ([word for line in pages[0].lines for word in line.words] for pages in (fresh, stored))
+def test_each_word_keeps_its_own_frames_through_the_store(tmp_path):
+    with Reader(backend="cpu") as reader, Store(tmp_path) as store:
+        (fresh,) = reader.read(SAMPLE)
+        job = readings.Job(scans.add(store, SAMPLE).hash, str(SAMPLE), (1,))
+        readings.save(store, job, 1, reader.fingerprint, fresh)
+        stored = readings.load(store, job.scan, 1, reader.fingerprint, job.name)
+    words, again = ([word for line in page.lines for word in line.words] for page in (fresh, stored))
     assert fresh == stored
     assert [word.evidence for word in words] == [word.evidence for word in again]
     texts = sorted({word.text for word in words if len(word.text) > 3})

@@ -8,11 +8,13 @@ import pytest
 from inkgrade.cli import main
 from inkgrade.cli.demo import SAMPLES
 from inkgrade.errors import UsageError
-from inkgrade.marking import folder, ledger
 from inkgrade.marking.grader import Grader
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.results import COLUMNS, Answer
 from inkgrade.marking.scripts import find_scripts
+from inkgrade.station.grading import folder, ledger
+from inkgrade.station.grading.registering import find_exam
+from inkgrade.station.store import Store
 
 DRAWINGS = [Question("12.1", (), 2, "manual"), Question("12.10", (), 2, "manual")]
 
@@ -31,9 +33,9 @@ class Exam:
         if marked is not None:
             (self.path / "marked.csv").write_text(f"script,question,mark\n{marked}\n")
         scripts = find_scripts(sorted(self.path.glob("*.png")))
-        with Grader(Key(self.questions)) as grader:
+        with Grader(Key(self.questions)) as grader, Store(self.table.parent) as store:
             out = folder.OutputFolder(
-                self.table.parent, grader.key, scripts, marked and self.path / "marked.csv"
+                store, find_exam(store, None).id, grader.key, scripts, marked and self.path / "marked.csv"
             )
             results = [grader.add(s.name, {"1": Answer(s.files[0].read_text()[0])}) for s in scripts]
             meanwhile()
@@ -204,8 +206,8 @@ def test_an_edit_during_a_run_is_kept(exam):
 def test_an_edit_between_the_two_writes_is_kept(exam, monkeypatch):
     save, marks = ledger.Ledger.save, ["2"]
 
-    def save_and_type(self, path):
-        save(self, path)
+    def save_and_type(self, *where):
+        save(self, *where)
         if marks:
             exam.type("001", "12.1", marks.pop())
 
@@ -232,7 +234,7 @@ def test_another_scan_of_the_same_name_inherits_nothing(exam):
     assert exam.run() == {("001", "12.1"): 2}
 
 
-@pytest.mark.parametrize("module", [ledger, folder])
+@pytest.mark.parametrize("module", [ledger.Ledger, folder])
 @pytest.mark.parametrize("new_class", [False, True])
 def test_a_crash_at_either_write_loses_and_invents_nothing(exam, monkeypatch, module, new_class):
     def crash(*_):
@@ -243,15 +245,18 @@ def test_a_crash_at_either_write_loses_and_invents_nothing(exam, monkeypatch, mo
     if new_class:
         exam.scan("001", "B, by another class")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(module, "write_atomically", lambda path, text: path.name == "set-aside.csv" or crash())
+        if module is folder:
+            patch.setattr(folder, "write_atomically", lambda path, _, private: path != exam.table or crash())
+        else:
+            patch.setattr(module, "save", crash)
         exam.run()
     assert exam.run() == ({} if new_class else {("001", "12.1"): 2})
 
 
-def test_a_table_without_its_ledger_and_a_row_added_by_hand(exam):
+def test_a_table_without_its_database_and_a_row_added_by_hand(exam):
     exam.run("001,12.1,2")
     exam.save([*exam.type("002", "1", "1"), {"script": "late", "question": "1", "mark": "0"}])
-    (exam.table.parent / ".ledger.json").unlink()
+    (exam.table.parent / "inkgrade.db").unlink()
     expected = {("001", "12.1"): 2, ("002", "1"): 1, ("late", "1"): 0}
     assert exam.run() == expected
     exam.scan("late", "B")

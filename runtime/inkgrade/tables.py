@@ -90,11 +90,10 @@ def format_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
     try:
-        replace_file(
-            path, content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
-        )
+        data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+        replace_file(path, data, private=private)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
 

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inkgrade.cli.options import add_marking_options, add_model_options, progress, say
+from inkgrade.errors import UsageError
+
+if TYPE_CHECKING:
+    from inkgrade.station.grading.folder import Saved
+    from inkgrade.station.store.readings import JobReader
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,40 +22,79 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", required=True, type=Path, metavar="DIR", help="the same folder again resumes"
     )
     parser.add_argument("--script-per-folder", action="store_true", help="each folder's files are one script")
+    parser.add_argument("--exam", metavar="NAME", help="one of several exams in a station's folder")
     add_marking_options(parser)
     add_model_options(parser)
+    cluster = parser.add_argument_group("reading on a Dask cluster")
+    cluster.add_argument(
+        "--cluster", metavar="ADDRESS", help="the scheduler: tls://HOST:PORT, or on loopback"
+    )
+    cluster.add_argument("--tls-ca-file", type=Path, metavar="FILE", help="the cluster's authority")
+    cluster.add_argument("--tls-cert", type=Path, metavar="FILE", help="this machine's certificate")
+    cluster.add_argument("--tls-key", type=Path, metavar="FILE", help="and its private key")
 
 
 def run(args: argparse.Namespace) -> int:
-    from inkgrade.marking.folder import OutputFolder
-    from inkgrade.marking.grader import Grader
-    from inkgrade.marking.scripts import find_scripts
-
-    with Grader(
-        args.key,
-        args.models,
-        args.backend,
-        scorer=args.scorer,
-        caution=args.caution,
-        blind=args.blind,
-        cache=args.out / ".readings",
-    ) as grader:
-        scripts = find_scripts(args.scans, args.script_per_folder)
-        folder = OutputFolder(args.out, grader.key, scripts, args.marked)
-        say(f"Reading on {grader.reader.description}")
-        results = []
-        for result in progress(grader.grade_scripts(scripts), len(scripts), "script"):
-            for refusal in result.errors:
-                say(f"Skipped {refusal}")
-            results.append(result)
-        saved = folder.save(grader, results)
+    with ExitStack() as stack:
+        saved = _grade(args, stack)
+    for result in saved.results:
+        for refusal in result.errors:
+            say(f"Skipped {refusal}")
     for note in saved.notes:
         say(note)
     for result in saved.results:
         if result.marks:
             pending = f" so far, {result.pending} to review" if result.pending else ""
-            print(f"{result.script}: {result.total:g} of {sum(m.max_marks for m in result.marks):g}{pending}")
-    say(f"Wrote {folder.table}")
+            print(f"{result.script}: {result.total:g} of {result.out_of:g}{pending}")
+    say(f"Wrote {args.out / 'marks.csv'}")
     if any(result.pending for result in saved.results):
-        say(f"Type marks into it, in the order of {folder.queue}, and run this again to learn from them")
-    return int(any(result.errors for result in results))
+        say("Type marks into it, in the order of review.csv, and run this again to learn from them")
+    return int(any(result.errors for result in saved.results))
+
+
+def _grade(args: argparse.Namespace, stack: ExitStack) -> Saved:
+    from inkgrade.marking.grader import Grader
+    from inkgrade.marking.scripts import find_scripts, printable
+    from inkgrade.station.grading.registering import WHO, find_exam
+    from inkgrade.station.grading.run import Run
+    from inkgrade.station.store import Store, exams
+    from inkgrade.station.store.marker import Marker
+
+    settings = {"scorer": args.scorer, "caution": args.caution, "blind": args.blind}
+    key_file = printable(str(args.key)), _read(args.key)
+    grader = stack.enter_context(Grader(exams.parse_key(*key_file), args.models, args.backend, **settings))
+    cluster = _cluster(args)
+    store = stack.enter_context(Store(args.out))
+    marker = stack.enter_context(Marker(store, args.models, args.backend, cluster))
+    exam = find_exam(store, args.exam and printable(args.exam)).id
+    scripts = find_scripts(args.scans, args.script_per_folder)
+    grading = Run(marker, exam, grader, scripts, args.marked)
+    with store.writing():
+        # The run has checked the teacher's marks against this key, with the edits that it has yet to store.
+        exams.set_key(store, exam, printable(args.key.name), key_file[1], who=WHO, checked=True)
+        exams.update(store, exam, who=WHO, **settings)
+    for _ in progress(grading.register(), len(scripts), "script"):
+        pass
+    while pending := grading.pending():
+        if any(map(marker.unread, pending)):
+            say(f"Reading on {marker.reader.description}")
+        for _ in progress(marker.mark(pending), len(pending), "script"):
+            pass
+    return grading.save()
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+
+
+def _cluster(args: argparse.Namespace) -> JobReader | None:
+    if args.cluster is None:
+        return None
+    from inkgrade.station.cluster.client import ClusterReader, Tls
+
+    return ClusterReader(
+        args.cluster, args.models, args.backend, Tls(args.tls_ca_file, args.tls_cert, args.tls_key)
+    )

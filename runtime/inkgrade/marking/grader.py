@@ -15,7 +15,6 @@ from inkgrade.marking.booklets import refusal
 from inkgrade.marking.counting import count_best
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning import Learner
-from inkgrade.marking.readings import read_scans
 from inkgrade.marking.results import Answer, MarkedScript
 from inkgrade.marking.scorer import METHODS, Scorer
 from inkgrade.marking.scripts import Script, find_scripts
@@ -31,7 +30,7 @@ _ABSENT = Answer("", 0.0, "no answer was given for marking")
 class Grader:
     """`Grader(key).grade(paths)` yields each script's marks. A bad key raises UsageError at once.
 
-    `marked` is a table of a teacher's marks, and `cache` a folder in which readings are kept. With `marked`,
+    `marked` is a table of a teacher's marks, and `reader` one to use in place of its own. With `marked`,
     every script is read before the first is yielded, since each may teach about the others. `learner` holds
     the scripts of the latest `grade` or `score`: it takes further marks and gives the review queue.
     """
@@ -43,7 +42,7 @@ class Grader:
         backend: str = "auto",
         *,
         marked: str | Path | None = None,
-        cache: str | Path | None = None,
+        reader: Reader | None = None,
         scorer: str = METHODS[0],
         caution: float = 1.0,
         blind: bool = False,
@@ -52,8 +51,7 @@ class Grader:
         self._marked = {} if marked is None else read_marked(marked, self.key)
         self._blind = blind
         self._models, self._backend = models, backend
-        self._cache = None if cache is None else Path(cache)
-        self._reader: Reader | None = None
+        self._reader = reader
         self.scorer = Scorer(models, backend, method=scorer, caution=caution)
         self._begin(())
 
@@ -126,9 +124,9 @@ class Grader:
 
     def _read(self, scripts: Sequence[Script], taught: set[str]) -> Iterator[MarkedScript]:
         usual = statistics.median_high([count for count in map(_page_count, scripts) if count] or [0])
-        readings = read_scans(self.reader, [file for script in scripts for file in script.files], self._cache)
+        readings = self.reader.read_many(file for script in scripts for file in script.files)
         for script in scripts:
-            results = list(islice(readings, len(script.files)))
+            results = [result for _, result in islice(readings, len(script.files))]
             errors = tuple(result for result in results if isinstance(result, ScanError))
             pages = [page for result in results if not isinstance(result, ScanError) for page in result]
             if cause := refusal(pages, self.key):

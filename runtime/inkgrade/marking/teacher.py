@@ -50,7 +50,7 @@ def write_queue(path: Path, queue: Iterable[tuple[str, Mark]]) -> str:
         (str(order), script, m.question, f"{m.suggested:.2f}", f"{m.max_marks:g}", m.text, m.reason)
         for order, (script, m) in enumerate(queue, 1)
     )
-    write_atomically(path, format_table(_QUEUE_COLUMNS, rows))
+    write_atomically(path, format_table(_QUEUE_COLUMNS, rows), private=True)
     return ""
 
 

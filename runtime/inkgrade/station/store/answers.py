@@ -54,8 +54,10 @@ def save(
 
 
 def entries(store: Store, script: int) -> list[Entry]:
+    """None for a script that was marked on another station."""
     found = []
-    for packed, meaning in store.all("SELECT entry, meaning FROM answers WHERE script = ?", script):
+    sql = "SELECT entry, meaning FROM answers WHERE script = ? AND entry != ''"
+    for packed, meaning in store.all(sql, script):
         plain = json.loads(packed)
         plain["scored"] = Mark(**plain["scored"])
         found.append(Entry(**plain, meaning=None if meaning is None else np.frombuffer(meaning, "<f2")))

@@ -117,10 +117,13 @@ def key(store: Store, exam: int) -> Key | None:
     return None if stored is None else parse_key(*stored)
 
 
-def set_key(store: Store, exam: int, name: str, content: bytes, *, who: str = "") -> Key:
+def set_key(
+    store: Store, exam: int, name: str, content: bytes, *, who: str = "", checked: bool = False
+) -> Key:
     """Every script is marked again, from its stored readings. A teacher's marks never change.
 
-    Raises UsageError for a bad key, or one that gives a question fewer marks than the teacher has.
+    Raises UsageError for a bad key, or, unless the caller has `checked` this, for one that gives a
+    question fewer marks than the teacher has.
     """
     new = parse_key(name, content)
     with store.writing():
@@ -128,6 +131,8 @@ def set_key(store: Store, exam: int, name: str, content: bytes, *, who: str = ""
         if old is None or old.questions != new.questions:
             require_open(store, exam)
             _follow_key(store, exam, new)
+            if not checked:
+                _check_teacher_marks(store, exam, new)
             _mark_again(store, exam)
             audit.record(store, exam, who, "set key", name=name, questions=len(new.questions))
         if key_file(store, exam) != (name, content):
@@ -206,6 +211,9 @@ def _follow_key(store: Store, exam: int, new: Key) -> None:
                 store.run(sql, asked.name, name, exam)
             elif not asked and table in ("answers", "marks"):
                 store.run(f"DELETE FROM {table} WHERE question = ? AND {own}", name, exam)
+
+
+def _check_teacher_marks(store: Store, exam: int, new: Key) -> None:
     for question, given, script in store.all(
         "SELECT question, max(mark), name FROM teacher_marks JOIN scripts ON id = script"
         " WHERE exam = ? AND NOT retired GROUP BY question",

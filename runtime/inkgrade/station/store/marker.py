@@ -29,6 +29,8 @@ from inkgrade.station.store.learning import ExamLearner
 if TYPE_CHECKING:
     from inkgrade.station.store.pages import StoredPage
 
+# In place of the models' fingerprint, for results that another station finalised: they stand as they came.
+FINAL_ELSEWHERE = "elsewhere"
 _SCRIPTS_AT_ONCE = 8
 # While scripts are waiting, marking a whole exam again may take this share of the time.
 _LEARNING_SHARE = 0.1
@@ -74,7 +76,7 @@ class Marker:
 
         def jobs() -> Iterator[readings.Job]:
             for script in ids:
-                unread = [p for p in self._unread(script) if (p.scan, p.number) not in promised]
+                unread = [p for p in self.unread(script) if (p.scan, p.number) not in promised]
                 for (scan, name), run in groupby(unread, lambda page: (page.scan, page.source)):
                     job = readings.Job(scan, name, tuple(page.number for page in run))
                     promised.update((scan, number) for number in job.numbers)
@@ -84,10 +86,12 @@ class Marker:
         # One stream for all the scripts keeps every core busy across their ends.
         results = self.reader.read(self.store, jobs())
         for script in ids:
-            while self._unread(script) and (result := next(results, None)) is not None:
+            needed = {(page.scan, page.number) for page in self.unread(script)}
+            while needed and (result := next(results, None)) is not None:
                 job, number = asked.popleft()
                 readings.save(self.store, job, number, self.read_by, result)
                 promised.discard((job.scan, number))
+                needed.discard((job.scan, number))
             with suppress(NotFoundError):  # It was deleted meanwhile.
                 self._mark(script)
             yield script
@@ -97,7 +101,9 @@ class Marker:
         if exam.uid not in self._checked and not exam.finalised:
             sql = "UPDATE scripts SET edition = marked + 1 WHERE exam = ? AND edition = marked"
             with self.store.writing(durable=False):
-                self.store.run(f"{sql} AND marked_by != ?", exam.id, self._marked_by)
+                self.store.run(
+                    f"{sql} AND marked_by NOT IN (?, ?)", exam.id, self._marked_by, FINAL_ELSEWHERE
+                )
             self._checked.add(exam.uid)
 
     def scorer(self, exam: exams.Exam) -> Scorer:
@@ -144,7 +150,7 @@ class Marker:
                 sql = "UPDATE scripts SET edition = edition + 1 WHERE exam = ? AND digest IS NULL"
                 self.store.run(f"{sql} AND (pages < ?) != (pages < ?)", exam, old, usual)
 
-    def _unread(self, script: int) -> list[StoredPage]:
+    def unread(self, script: int) -> list[StoredPage]:
         own = pages.of_script(self.store, script)
         return [page for page in own if not readings.has(self.store, page.scan, page.number, self.read_by)]
 

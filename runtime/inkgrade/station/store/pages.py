@@ -114,7 +114,7 @@ def _put(store: Store, page: StoredPage, script: int, position: int | None) -> N
 
 
 def _where(store: Store, condition: str, *values: Any) -> list[StoredPage]:
-    rows = map(dict, store.all(f"SELECT * FROM pages WHERE {condition}", *values))
+    rows: list[Any] = [dict(row) for row in store.all(f"SELECT * FROM pages WHERE {condition}", *values)]
     return [
         StoredPage(**row | {"discarded": bool(row["discarded"]), "details": json.loads(row["details"])})
         for row in rows

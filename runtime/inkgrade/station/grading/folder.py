@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
+from inkgrade.atomic import remove_drafts
 from inkgrade.errors import UsageError
-from inkgrade.marking.edits import find_rows
 from inkgrade.marking.key import Key
-from inkgrade.marking.ledger import Bound, Ledger
 from inkgrade.marking.results import Answer, MarkedScript, marks_table
 from inkgrade.marking.scripts import Script
 from inkgrade.marking.teacher import Place, named_as, read_marked, write_queue
+from inkgrade.station.grading.edits import find_rows
+from inkgrade.station.grading.ledger import Bound, Ledger
+from inkgrade.station.store import Store, exams
 from inkgrade.tables import format_table, read_table, write_atomically
 
 if TYPE_CHECKING:
     from inkgrade.marking.grader import Grader
+
+_TABLE_OWNER = "grade.table"
 
 
 @dataclass(frozen=True)
@@ -34,26 +37,30 @@ class Saved:
 class OutputFolder:
     """Raises UsageError at once for a bad `marked` file or a bad edit, before any scan is read."""
 
-    def __init__(self, path: Path, key: Key, scripts: Sequence[Script], marked: Path | None = None) -> None:
+    def __init__(
+        self, store: Store, exam: int, key: Key, scripts: Sequence[Script], marked: Path | None = None
+    ) -> None:
+        self._store, self._exam, path = store, exam, store.folder
         self.table, self.queue = path / "marks.csv", path / "review.csv"
-        self._set_aside, self._ledger = path / "set-aside.csv", path / ".ledger.json"
+        self._set_aside = path / "set-aside.csv"
         self._key = key
         self._marked: dict[Place, float] = {}
         # Given the table itself, only its edits are the teacher's.
         if marked and marked.resolve() != self.table.resolve():
             self._marked = named_as(read_marked(marked, key), (script.name for script in scripts))
         self._scans = {script.name: script.digest() for script in scripts}
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"cannot use {path} as the output folder: {error.strerror}") from error
-        self._merge(self._table_digest(), {})
+        with store.lock("tables"):
+            self._take_over_table()
+            self._merge(self._table_digest(), {})
 
     def save(self, grader: Grader, results: Sequence[MarkedScript]) -> Saved:
         """Teaches the grader, which has just marked `results`, and writes the tables."""
         automatic = {(each.script, mark.question): mark.mark for each in results for mark in each.marks}
         try:
-            with FileLock(self._ledger.with_suffix(".lock")):
+            with self._store.lock("tables"):
+                self._take_over_table()
+                for path in (self.table, self.queue, self._set_aside):
+                    remove_drafts(path)
                 # The teacher may save the table at any moment, so it is looked at last of all.
                 while True:
                     digest = self._table_digest()
@@ -62,9 +69,9 @@ class OutputFolder:
                     table = marks_table(saved.results)
                     ledger.record(saved.results, scans)
                     # The ledger goes first: it knows the old table as well as the new one.
-                    ledger.save(self._ledger)
+                    ledger.save(self._store, self._exam)
                     if self._table_digest() == digest:
-                        write_atomically(self.table, table)
+                        write_atomically(self.table, table, private=True)
                         break
                 if note := write_queue(self.queue, grader.learner.queue()):
                     saved.notes.append(note)
@@ -72,11 +79,23 @@ class OutputFolder:
             raise UsageError(f"cannot write in {self.table.parent}: {error.strerror}") from error
         return saved
 
+    def _take_over_table(self) -> None:
+        """A folder has one marks table. Another exam's is put by, so that its marks are never taken."""
+        store, own = self._store, exams.get(self._store, self._exam).uid
+        if (last := store.setting(_TABLE_OWNER)) != own:
+            with suppress(FileNotFoundError):
+                if last:
+                    self.table.replace(self.table.with_name(f"marks-{last[:8]}.csv"))
+            store.set_setting(_TABLE_OWNER, own)
+        if not self.table.exists():
+            with suppress(FileNotFoundError):
+                self.table.with_name(f"marks-{own[:8]}.csv").replace(self.table)
+
     def _merge(
         self, digest: str, automatic: Mapping[Place, float | None]
     ) -> tuple[Ledger, dict[str, str], dict[Place, str]]:
         """The ledger brought up to date, the scan that each name stands for, and the table's texts."""
-        ledger = Ledger.load(self._ledger, self._key)
+        ledger = Ledger.load(self._store, self._exam, self._key)
         last = {script: ledger.history[script, question][-1].scan for script, question in ledger.order}
         scans = last | {name: scan or last.get(name, "") for name, scan in self._scans.items()}
         for (script, question), mark in self._marked.items():
@@ -162,7 +181,8 @@ class OutputFolder:
                 f"The teacher's marks name scripts that are not among the scans: {', '.join(unknown)}"
             )
         if unused:
-            write_atomically(self._set_aside, format_table(("script", "question", "mark", "cause"), unused))
+            table = format_table(("script", "question", "mark", "cause"), unused)
+            write_atomically(self._set_aside, table, private=True)
             notes.append(
                 f"{len(unused)} of the teacher's marks were for another scan or key, and are kept in "
                 f"{self._set_aside}. Give that file as --marked if they still apply."

@@ -1,0 +1,1 @@
+"""Spreads the reading of pages over Dask workers. See docs/cluster.md."""

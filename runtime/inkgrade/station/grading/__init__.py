@@ -1,0 +1,1 @@
+"""What `inkgrade grade` does with the store and the tables in its output folder."""

@@ -52,6 +52,7 @@ def mark(scorer, question, text, **details):
         (LEGS, LEGS.prompt, 0, "repeats the question"),
         (replace(LEGS, prompt=""), LEGS.prompt, 0, "repeats the question"),
         (PHONE, "Bell, 1876", 2, "found"),
+        (PHONE, "Graham Bell invented the telephone in 1867.", 1, "1867"),
         (PHONE, "Graham Bell didn't invent the telephone in 1876.", 0, "negation"),
     ],
 )
@@ -65,6 +66,7 @@ def test_clear_answers_are_decided_with_a_reason(scorer, question, text, expecte
     ("question", "text", "why"),
     [
         (WIND, "Wind blows from low pressure to high pressure.", "swapped"),
+        (Question("7", ("ఎర్ర పువ్వు నీలి కాయ ఇస్తుంది",), 1), "నీలి పువ్వు ఎర్ర కాయ ఇస్తుంది", "changed places"),
         (SOIL, "roots water earthworms plants soil reach air loosen", "heap"),
         (SOIL, "Earthworms tighten the soil so that air and water cannot reach the roots.", "tighten"),
     ],
@@ -94,6 +96,12 @@ def test_listed_points_earn_their_own_marks(scorer):
     assert mark(lenient, question, "silk and silk").mark == 1
     assert "missed" in mark(scorer, question, "silk").reason
     lenient.close()
+
+
+def test_a_garbled_reading_is_not_given_zero(scorer):
+    result = mark(scorer, SOIL, "Eorfhvvrms lcaen tlie sorl aud mke rt wnlr fnr", confidence=0.9)
+    assert result.status == "review"
+    assert "garbled" in result.reason
 
 
 def test_confidence_joins_reading_and_placement(scorer):

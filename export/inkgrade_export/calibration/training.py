@@ -24,14 +24,14 @@ from inkgrade_export.calibration.examples import (
     school_examples,
     without_prompt,
 )
-from inkgrade_export.calibration.fitting import fit_network, fit_validating_head, labels
+from inkgrade_export.calibration.fitting import fit_network, fit_share, fit_validating_head, labels
 from inkgrade_export.calibration.lexicon import build_lexicon
 from inkgrade_export.encoder.corpus import read_corpus
 from inkgrade_export.encoder.noise import garble, misread
 from inkgrade_export.exporting.updating import update_bundle
 from inkgrade_export.exporting.writing import Draft, File
 
-SOUND_TEXTS, GARBLED_TEXTS = 9000, 1500
+SOUND_TEXTS, GARBLED_TEXTS = 4000, 800
 SOUND_RATES = (0.0, 0.0, 0.03, 0.06)
 _AT_ONCE = 512
 
@@ -82,8 +82,9 @@ def examine_all(encoder: Encoder, lexicon: Lexicon, data: Path, rng: random.Rand
 def fit(examined: Sequence[Examined], head: Sequence[np.ndarray]) -> Calibration:
     evidence = [each.comparison.evidence for each in examined]
     truth = np.array([labels(each.example, each.comparison.share) for each in examined])
-    network = fit_network(as_rows(evidence), truth, [each.example.source for each in examined])
-    return Calibration(np.array(list(evidence[0])), *network, *head)
+    rows, sources = as_rows(evidence), [each.example.source for each in examined]
+    share = fit_share(rows, np.array([each.example.share for each in examined]), sources)
+    return Calibration(np.array(list(evidence[0])), *fit_network(rows, truth, sources), *share, *head)
 
 
 def held_out_outputs(examined: Sequence[Examined], head: Sequence[np.ndarray]) -> np.ndarray:

@@ -85,7 +85,7 @@ class Distillation:
         self._rows = _rows(tokenizer, corpus.texts)
 
     def run(self, checkpoint: Path, seed: int, steps: int) -> None:
-        parts = (self._model, self._head, *self._optimizers)
+        parts: tuple[nn.Module | torch.optim.Optimizer, ...] = (self._model, self._head, *self._optimizers)
         plan = {"seed": seed, "steps": steps, "tokens": self._tokenizer.get_vocab()}
         done = 0
         if checkpoint.exists():

@@ -24,7 +24,7 @@ class Alignment:
     """
 
     def __init__(self, expected: Expected, sentences: Sequence[Sentence]) -> None:
-        self.expected = expected
+        self.expected, self.all_sentences = expected, sentences
         self.sentences = [each for each in sentences if not self._copies_question(each)]
         self.copied = len(self.sentences) < len(sentences)
         self.terms = terms_of(self.sentences)

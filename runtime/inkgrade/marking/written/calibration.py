@@ -11,18 +11,22 @@ import numpy as np
 from inkgrade.bundle import Model
 from inkgrade.errors import BundleError
 
-OUTPUTS = ("share", "zero is fair", "full marks are fair", "the points' mark is fair")
+CHANCES = ("zero is fair", "full marks are fair", "the points' mark is fair")
+# Only a mark that is nearly sure pulls the suggestion to itself.
+_PULL = 6
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A network with one hidden layer, whose sigmoid outputs are `OUTPUTS`, and a softmax on the encoder."""
+    """A network with one hidden layer for `CHANCES`, a line for the share, and a softmax on the encoder."""
 
     names: np.ndarray
     hidden_weights: np.ndarray
     hidden_bias: np.ndarray
     output_weights: np.ndarray
     output_bias: np.ndarray
+    share_weights: np.ndarray
+    share_bias: np.ndarray
     validating_weights: np.ndarray
     validating_bias: np.ndarray
 
@@ -39,13 +43,18 @@ class Calibration:
         return buffer.getvalue()
 
     def predict(self, evidence: Sequence[Mapping[str, float]]) -> np.ndarray:
-        """One row of `OUTPUTS` for each comparison."""
+        """For each comparison, the share of the marks to suggest and then its `CHANCES`."""
         if list(evidence[0]) != self.names.tolist():
             raise BundleError(
                 "The bundle was calibrated for another release. Run `inkgrade train scorer` again."
             )
-        hidden = np.tanh(as_rows(evidence) @ self.hidden_weights + self.hidden_bias)
-        return 1 / (1 + np.exp(-(hidden @ self.output_weights + self.output_bias)))
+        rows = as_rows(evidence)
+        hidden = np.tanh(rows @ self.hidden_weights + self.hidden_bias)
+        chances = 1 / (1 + np.exp(-(hidden @ self.output_weights + self.output_bias)))
+        share = (rows @ self.share_weights + self.share_bias).clip(0, 1)
+        share *= 1 - chances[:, 0] ** (_PULL / 2)
+        share += (1 - share) * chances[:, 1] ** _PULL
+        return np.column_stack([share, chances])
 
     def soundness(self, embeddings: np.ndarray) -> np.ndarray:
         """For each text, the probability that it is sound text and not a garbled reading."""

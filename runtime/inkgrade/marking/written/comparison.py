@@ -54,6 +54,8 @@ def compare(alignment: Alignment, vectors: WordVectors) -> Comparison:
         "coverage": sum(each.coverage for each in counted) / count,
         "best coverage": max((each.coverage for each in counted), default=0),
         "worst coverage": min((each.coverage for each in counted), default=0),
+        "words missing": math.log1p(len(needed) - len(matched)) / 2,
+        "words matched": math.log1p(len(matched)) / 2,
         "weakest match": min((alignment.grades[index] for index in matched), default=1) * 5 - 4,
         "doubtful match": any(0 < alignment.grades[index] < LIKELY for index in needed),
         "replaced": sum(each.replaced for each in counted) / count,
@@ -121,6 +123,8 @@ def _doubt(alignment: Alignment, found: list[Finding], in_order: float, grammar:
     padded = len(alignment.extra) >= max(5, len(alignment.sources)) and len(alignment.sources) > 0
     if not grammar and ((prose and jumbled) or padded):
         return "key words in a heap, not a statement"
+    if _changed_places(alignment):
+        return "two of the key's words have changed places"
     if _among_others(alignment):
         return "it lists other things too"
     # Which point each word of the answer belongs to, in the order written.
@@ -142,6 +146,20 @@ def _doubt(alignment: Alignment, found: list[Finding], in_order: float, grammar:
     if expected.all_given and expected.prompt and any(each.coverage < 1 for each in found):
         return "the question already has the key's words"
     return ""
+
+
+def _changed_places(alignment: Alignment) -> bool:
+    """Within one phrase, each of two words now stands before the word that followed the other in the key."""
+    ours, theirs = (
+        [word.stems[0] if word.stems else word.text for each in sentences for word in each.words] + [""]
+        for sentences in (alignment.expected.sentences, alignment.all_sentences)
+    )
+    moves = {
+        (wanted.phrase, ours[wanted.place + 1], theirs[said[0].place + 1])
+        for wanted, said in zip(alignment.expected.terms, alignment.matches, strict=True)
+        if len(said) == 1 and len(alignment.sources[said[0].place]) == 1
+    }
+    return any(before != after and (phrase, after, before) in moves for phrase, before, after in moves)
 
 
 def _among_others(alignment: Alignment) -> bool:

@@ -65,6 +65,8 @@ def find(alignment: Alignment, point: KeyPoint) -> Finding:
     says_no = alignment.sentences[0].words[0].use == "denial" and key[present[0]].polarity == NEGATIVE
     if min(agreement) < 0 and (says_no or (sum(agreement) >= 0 and len(alignment.terms) <= _SHORT_ANSWER)):
         return Finding(point, PARTLY, coverage, unclear=True)
+    if sum(agreement) < 0 and _roles_swapped(key, said):  # `Never from B to A`
+        return Finding(point, PARTLY, coverage, unclear=True)
     if sum(agreement) < 0:
         # What is denied may be something else than the key's statement.
         return Finding(point, DENIED, coverage, unclear=max(agreement) >= 0 or bool(beside))
@@ -81,7 +83,9 @@ def find(alignment: Alignment, point: KeyPoint) -> Finding:
     enough = (
         (_SOME if named else _ENOUGH) if alignment.expected.prompt or alignment.expected.is_listed else _ALL
     )
-    made = coverage >= _ALL or (not replaced and coverage >= enough)
+    made = coverage >= enough and not (
+        replaced and (coverage < _ALL or len(alignment.terms) <= _SHORT_ANSWER)
+    )
     state = FOUND if made else PARTLY if coverage >= _SOME else MISSED
     return Finding(point, state, coverage, replaced=replaced, unclear=min(agreement) <= 0)
 

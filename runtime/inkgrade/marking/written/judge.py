@@ -50,7 +50,7 @@ class WrittenScorer:
 
     def judge(self, answers: Sequence[tuple[Question, Answer]]) -> list[Judgement]:
         distinct = list(dict.fromkeys((question, answer.text) for question, answer in answers))
-        known = {}
+        known: dict[tuple[Question, str], Judgement] = {}
         for start in range(0, len(distinct), _ANSWERS_AT_ONCE):
             some = distinct[start : start + _ANSWERS_AT_ONCE]
             known.update(zip(some, self._judge_texts(some), strict=True))
@@ -100,15 +100,19 @@ def _verdict(
     best = comparisons[place]
     share, zero, full, by_points = outputs[place].tolist()
     choices = {round(2 * best.share * question.marks) / 2: by_points}
-    if best.evidence["found"] == 0:
+    wrong = best.evidence["any wrong"]
+    if wrong and question.marks <= 1 and not question.points:
+        choices = {0.0: zero}  # One mark is for one fact.
+    elif best.evidence["found"] == 0:
         choices[0.0] = zero
-    if best.share >= 0.5 and not best.evidence["any wrong"]:
+    # A key may hold more than was asked for, but points that the teacher listed are all meant.
+    if not wrong and best.share >= (1 if question.points else 0.5):
         choices[question.marks] = full
     mark = max(choices, key=choices.__getitem__)
     scoring, text = choices[mark], reason(best)
     if mark < question.marks:
         scoring = min(scoring, 1 - float(np.delete(outputs[:, 2], place).max(initial=0)))
-    if best.doubt and (mark or not (best.copied or best.evidence["any wrong"])):
+    if best.doubt and (mark or not (best.copied or wrong)):
         return best, Verdict(min(share, 0.5), text)
     # Words that are all in the key, the prompt or the dictionary are not a garbled reading.
     sound = sound if best.evidence["extra unknown"] else 1.0

@@ -4,70 +4,187 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
-#include <numeric>
+#include <future>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
-#if defined(__x86_64__) && defined(__GNUC__)
-#define INKGRADE_AVX2
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#define INKGRADE_NEON
-#include <arm_neon.h>
+#ifdef __linux__
+#include <sched.h>
 #endif
+
+// The kernels are written once over the compiler's vector types. Each instruction set inlines its own copy.
+#define INKGRADE_INLINE inline __attribute__((always_inline))
 
 namespace inkgrade {
 namespace {
 
-// Vectors are padded with zeros to a whole number of steps, so that no kernel has a tail.
-constexpr std::size_t kStep = 16;
+using std::size_t;
 
-using Dot = float (*)(const float*, const float*, std::size_t);
+// How many vectors of `b` meet all of `a` while they are in the cache. Every kernel's rows divide it.
+constexpr size_t kBlock = 96;
+// Below this many products, starting a thread costs more than it saves.
+constexpr double kWorkPerThread = 3e7;
+
+template <size_t Lanes>
+struct Simd {
+    typedef float Floats __attribute__((vector_size(4 * Lanes), aligned(4), may_alias));
+};
+
+template <size_t Lanes>
+INKGRADE_INLINE float sum_of(const typename Simd<Lanes>::Floats& lanes) {
+    if constexpr (Lanes == 1) {
+        return lanes[0];
+    } else {
+        const auto* halves = reinterpret_cast<const typename Simd<Lanes / 2>::Floats*>(&lanes);
+        return sum_of<Lanes / 2>(halves[0] + halves[1]);
+    }
+}
+
+// The products of one vector with `Rows` others.
+template <size_t Lanes, size_t Rows>
+INKGRADE_INLINE void dots(const float* one, const float* const* rows, size_t size, float* results) {
+    using Floats = typename Simd<Lanes>::Floats;
+    Floats sums[Rows] = {};
+    size_t i = 0;
+    for (; i + Lanes <= size; i += Lanes)
+        for (size_t row = 0; row < Rows; ++row)
+            sums[row] += *reinterpret_cast<const Floats*>(one + i) * *reinterpret_cast<const Floats*>(rows[row] + i);
+    for (size_t row = 0; row < Rows; ++row) {
+        float total = sum_of<Lanes>(sums[row]);
+        for (size_t rest = i; rest < size; ++rest) total += one[rest] * rows[row][rest];
+        results[row] = total;
+    }
+}
+
+// The products of a panel, which interleaves 2 * Lanes vectors, with `Rows` others. Sums stay in registers.
+template <size_t Lanes, size_t Rows>
+INKGRADE_INLINE void tile(const float* panel, const float* const* rows, size_t size, float* results) {
+    using Floats = typename Simd<Lanes>::Floats;
+    Floats low[Rows] = {}, high[Rows] = {};
+    const Floats* pair = reinterpret_cast<const Floats*>(panel);
+    for (size_t i = 0; i < size; ++i, pair += 2)
+        for (size_t row = 0; row < Rows; ++row) {
+            low[row] += pair[0] * rows[row][i];
+            high[row] += pair[1] * rows[row][i];
+        }
+    for (size_t row = 0; row < Rows; ++row)
+        for (size_t lane = 0; lane < Lanes; ++lane) {
+            results[lane * kBlock + row] = low[row][lane];
+            results[(lane + Lanes) * kBlock + row] = high[row][lane];
+        }
+}
+
+// In double precision, where no float's square overflows or vanishes.
+std::vector<float> unit_copy(const float* row, size_t size) {
+    double squares = 0;
+    for (size_t i = 0; i < size; ++i) squares += static_cast<double>(row[i]) * row[i];
+    if (!std::isfinite(squares)) throw std::invalid_argument("vectors must be finite");
+    const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
+    std::vector<float> unit(size);
+    for (size_t i = 0; i < size; ++i) unit[i] = static_cast<float>(row[i] * scale);
+    return unit;
+}
+
+// Vectors where they lie, each with the factor that makes it a unit. Only extreme ones are copied.
+struct Block {
+    const float* rows[kBlock];
+    float scales[kBlock];
+    size_t count;
+    std::vector<std::vector<float>> copies;
+
+    template <size_t Lanes>
+    INKGRADE_INLINE void take(Vectors vectors, size_t first) {
+        count = std::min(kBlock, vectors.count - first);
+        copies.clear();
+        for (size_t index = 0; index < count; ++index) {
+            rows[index] = vectors.row(first + index);
+            float squares;
+            dots<Lanes, 1>(rows[index], &rows[index], vectors.size, &squares);
+            const bool ordinary = squares > 1e-24f && squares < 1e24f;
+            scales[index] = ordinary ? 1 / std::sqrt(squares) : 1;
+            if (!ordinary) rows[index] = copies.emplace_back(unit_copy(rows[index], vectors.size)).data();
+        }
+        std::fill(rows + count, rows + kBlock, rows[0]);  // so that no kernel has a tail
+    }
+};
+
+// Takes the scores of one vector of `a` against `count` of `b` from `first` on, in the order of `b`.
+struct Sink {
+    virtual void put(size_t index, size_t first, const float* scores, size_t count) = 0;
+
+protected:
+    ~Sink() = default;
+};
+
+// One thread's share: `a` holds the vectors from `first` on.
+struct Job {
+    Vectors a, b;
+    size_t first;
+    bool in_panels;
+    Sink& sink;
+};
+
+template <size_t Lanes, size_t Rows>
+INKGRADE_INLINE void score(const Job& job) {
+    const size_t size = job.a.size, width = job.in_panels ? 2 * Lanes : 1;
+    std::vector<float> storage((job.a.count + width - 1) / width * width * size + Lanes);
+    float* units = storage.data() + -reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % Lanes;
+    Block block;
+    for (size_t first = 0; first < job.a.count; first += kBlock) {
+        block.take<Lanes>(job.a, first);
+        for (size_t index = 0; index < block.count; ++index) {
+            float* unit = units + (first + index) / width * width * size + (first + index) % width;
+            for (size_t i = 0; i < size; ++i) unit[i * width] = block.rows[index][i] * block.scales[index];
+        }
+    }
+    float results[2 * Lanes * kBlock];
+    for (size_t first = 0; first < job.b.count; first += kBlock) {
+        block.take<Lanes>(job.b, first);
+        for (size_t start = 0; start < job.a.count; start += width) {
+            for (size_t row = 0; row < block.count; row += Rows) {
+                if (job.in_panels) tile<Lanes, Rows>(units + start * size, block.rows + row, size, results + row);
+                else dots<Lanes, Rows>(units + start * size, block.rows + row, size, results + row);
+            }
+            for (size_t index = start; index < std::min(start + width, job.a.count); ++index) {
+                float* scores = results + (index - start) * kBlock;
+                for (size_t row = 0; row < block.count; ++row) {
+                    const float value = scores[row] * block.scales[row], capped = value < 1 ? value : 1;
+                    scores[row] = capped > -1 ? capped : -1;
+                }
+                job.sink.put(job.first + index, first, scores, block.count);
+            }
+        }
+    }
+}
 
 struct Kernel {
     const char* name;
-    Dot dot;
+    size_t lanes;
+    void (*score)(const Job&);
 };
 
-float dot_scalar(const float* a, const float* b, std::size_t size) {
-    return std::inner_product(a, a + size, b, 0.0f);
-}
-
-#ifdef INKGRADE_AVX2
-__attribute__((target("avx2,fma"))) float dot_avx2(const float* a, const float* b, std::size_t size) {
-    __m256 low = _mm256_setzero_ps(), high = low;
-    for (std::size_t i = 0; i < size; i += kStep) {
-        low = _mm256_fmadd_ps(_mm256_loadu_ps(a + i), _mm256_loadu_ps(b + i), low);
-        high = _mm256_fmadd_ps(_mm256_loadu_ps(a + i + 8), _mm256_loadu_ps(b + i + 8), high);
-    }
-    const __m256 both = _mm256_add_ps(low, high);
-    __m128 sum = _mm_add_ps(_mm256_castps256_ps128(both), _mm256_extractf128_ps(both, 1));
-    sum = _mm_hadd_ps(sum, sum);
-    return _mm_cvtss_f32(_mm_hadd_ps(sum, sum));
-}
-#endif
-
-#ifdef INKGRADE_NEON
-float dot_neon(const float* a, const float* b, std::size_t size) {
-    float32x4_t low = vdupq_n_f32(0), high = low;
-    for (std::size_t i = 0; i < size; i += 8) {
-        low = vfmaq_f32(low, vld1q_f32(a + i), vld1q_f32(b + i));
-        high = vfmaq_f32(high, vld1q_f32(a + i + 4), vld1q_f32(b + i + 4));
-    }
-    return vaddvq_f32(vaddq_f32(low, high));
-}
+void score_scalar(const Job& job) { score<1, 4>(job); }
+#if defined(__x86_64__)
+__attribute__((target("avx512f"))) void score_avx512(const Job& job) { score<16, 8>(job); }
+__attribute__((target("avx2,fma"))) void score_avx2(const Job& job) { score<8, 6>(job); }
+#elif defined(__aarch64__)
+void score_neon(const Job& job) { score<4, 8>(job); }
 #endif
 
 Kernel choose_kernel() {
-    const char* forced = std::getenv("INKGRADE_KERNEL");
-    if (!forced || std::strcmp(forced, "scalar") != 0) {
-#if defined(INKGRADE_AVX2)
-        if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return {"avx2", dot_avx2};
-#elif defined(INKGRADE_NEON)
-        return {"neon", dot_neon};
+    std::vector<Kernel> usable;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f")) usable.push_back({"avx512", 16, score_avx512});
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) usable.push_back({"avx2", 8, score_avx2});
+#elif defined(__aarch64__)
+    usable.push_back({"neon", 4, score_neon});
 #endif
-    }
-    return {"scalar", dot_scalar};
+    usable.push_back({"scalar", 1, score_scalar});
+    const char* wanted = std::getenv("INKGRADE_KERNEL");
+    for (const Kernel& each : usable)
+        if (wanted && std::strcmp(wanted, each.name) == 0) return each;
+    return usable.front();
 }
 
 const Kernel& kernel() {
@@ -75,33 +192,83 @@ const Kernel& kernel() {
     return chosen;
 }
 
-// Lengths are taken in double precision, where no float's square overflows or vanishes.
-class UnitVectors {
-public:
-    explicit UnitVectors(Vectors vectors)
-        : count_(vectors.count), size_((vectors.size + kStep - 1) / kStep * kStep), values_(count_ * size_) {
-        for (std::size_t index = 0; index < count_; ++index) {
-            const float* row = vectors.row(index);
-            double squares = 0;
-            for (std::size_t i = 0; i < vectors.size; ++i) squares += static_cast<double>(row[i]) * row[i];
-            if (!std::isfinite(squares)) throw std::invalid_argument("vectors must be finite");
-            const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
-            for (std::size_t i = 0; i < vectors.size; ++i)
-                values_[index * size_ + i] = static_cast<float>(row[i] * scale);
-        }
-    }
+size_t usable_cores() {
+#ifdef __linux__
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+    return std::max(1u, std::thread::hardware_concurrency());
+}
 
-    void score_row(std::size_t index, const UnitVectors& others, float* scores) const {
-        const Dot dot = kernel().dot;
-        for (std::size_t other = 0; other < others.count_; ++other)
-            scores[other] = std::clamp(dot(row(index), others.row(other), size_), -1.0f, 1.0f);
+// Threads share out `a`, so no score depends on how many there are.
+void score_all(Vectors a, Vectors b, Sink& sink) {
+    const size_t width = 2 * kernel().lanes, panels = (a.count + width - 1) / width;
+    const bool in_panels = 5 * a.count > width;
+    const auto worth = static_cast<size_t>(static_cast<double>(a.count) * b.count * a.size / kWorkPerThread);
+    const size_t threads = worth > 1 ? std::min({worth, panels, usable_cores()}) : 1;
+    const auto share = [&](size_t thread) {
+        const size_t first = panels * thread / threads * width;
+        const size_t end = std::min(a.count, panels * (thread + 1) / threads * width);
+        kernel().score({{a.row(first), end - first, a.size}, b, first, in_panels, sink});
+    };
+    std::vector<std::future<void>> others;
+    for (size_t thread = 1; thread < threads; ++thread)
+        others.push_back(std::async(std::launch::async | std::launch::deferred, share, thread));
+    share(0);
+    for (auto& other : others) other.get();
+}
+
+class Table final : public Sink {
+public:
+    Table(float* scores, size_t columns) : scores_(scores), columns_(columns) {}
+
+    void put(size_t index, size_t first, const float* scores, size_t count) override {
+        std::copy_n(scores, count, scores_ + index * columns_ + first);
     }
 
 private:
-    const float* row(std::size_t index) const { return values_.data() + index * size_; }
+    float* scores_;
+    size_t columns_;
+};
 
-    std::size_t count_, size_;
-    std::vector<float> values_;
+// A heap for each vector of `a`, with the worst of its best on top.
+class Best final : public Sink {
+public:
+    Best(size_t count, size_t k) : k_(k), matches_(count * k, {-2, 0}) {}
+
+    void put(size_t index, size_t first, const float* scores, size_t count) override {
+        Match* heap = matches_.data() + index * k_;
+        const float worst = heap->score;
+        int better = 0;  // Counted first, since that vectorises and most blocks have none.
+        for (size_t at = 0; at < count; ++at) better += scores[at] > worst;
+        for (size_t at = 0; better && at < count; ++at) {
+            if (scores[at] <= heap->score) continue;
+            std::pop_heap(heap, heap + k_);
+            heap[k_ - 1] = {scores[at], static_cast<std::int64_t>(first + at)};
+            std::push_heap(heap, heap + k_);
+        }
+    }
+
+    void write(std::int64_t* indices, float* scores) {
+        for (auto heap = matches_.begin(); heap != matches_.end(); heap += k_) std::sort(heap, heap + k_);
+        for (const Match& match : matches_) {
+            *indices++ = match.index;
+            *scores++ = match.score;
+        }
+    }
+
+private:
+    struct Match {
+        float score;
+        std::int64_t index;
+
+        bool operator<(const Match& other) const {
+            return score != other.score ? score > other.score : index < other.index;
+        }
+    };
+
+    size_t k_;
+    std::vector<Match> matches_;
 };
 
 }  // namespace
@@ -109,25 +276,14 @@ private:
 const char* cosine_kernel() { return kernel().name; }
 
 void cosine(Vectors a, Vectors b, float* scores) {
-    const UnitVectors left(a), right(b);
-    for (std::size_t index = 0; index < a.count; ++index) left.score_row(index, right, scores + index * b.count);
+    Table table(scores, b.count);
+    score_all(a, b, table);
 }
 
-void cosine_top_k(Vectors a, Vectors b, std::size_t k, std::int64_t* indices, float* scores) {
-    const UnitVectors left(a), right(b);
-    std::vector<float> row(b.count);
-    std::vector<std::int64_t> order(b.count);
-    for (std::size_t index = 0; index < a.count; ++index) {
-        left.score_row(index, right, row.data());
-        std::iota(order.begin(), order.end(), 0);
-        std::partial_sort(order.begin(), order.begin() + k, order.end(), [&](std::int64_t x, std::int64_t y) {
-            return row[x] != row[y] ? row[x] > row[y] : x < y;
-        });
-        for (std::size_t rank = 0; rank < k; ++rank) {
-            *indices++ = order[rank];
-            *scores++ = row[order[rank]];
-        }
-    }
+void cosine_top_k(Vectors a, Vectors b, size_t k, std::int64_t* indices, float* scores) {
+    Best best(a.count, k);
+    score_all(a, b, best);
+    best.write(indices, scores);
 }
 
 }  // namespace inkgrade

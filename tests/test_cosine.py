@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,9 +71,29 @@ def test_k_must_be_positive():
         _native.cosine_top_k(*vectors(4), 0)
 
 
-def test_the_scalar_kernel_can_be_forced():
-    code = "from inkgrade import _native as n; print(n.cosine_kernel(), n.cosine([[3, 4]], [[4, 3]])[0, 0])"
-    environment = {**os.environ, "INKGRADE_KERNEL": "scalar"}
-    name, score = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).split()
-    assert name == "scalar"
-    assert float(score) == pytest.approx(0.96)
+@pytest.mark.parametrize(("rows", "columns"), [(1, 97), (8, 96), (9, 200), (33, 95), (200, 5000)])
+def test_blocks_panels_and_threads_join_up(rows, columns):
+    rng = np.random.default_rng(rows)
+    a, b = (rng.standard_normal((count, 70)).astype(np.float32) for count in (rows, columns))
+    b[-1], b[-2], b[-3] = 0, b[0] * np.float32(1e30), b[1] * np.float32(1e-30)
+    expected = reference(a, b)
+    np.testing.assert_allclose(_native.cosine(a, b), expected, atol=1e-5)
+    indices, best = _native.cosine_top_k(a, b, 7)
+    np.testing.assert_allclose(best, -np.sort(-expected)[:, :7], atol=1e-5)
+    np.testing.assert_allclose(best, np.take_along_axis(expected, indices, axis=1), atol=1e-5)
+    b[-1, -1] = np.inf
+    with pytest.raises(ValueError, match="finite"):
+        _native.cosine_top_k(a, b, 7)
+
+
+@pytest.mark.parametrize("kernel", ["scalar", "avx2"])
+def test_a_narrower_kernel_can_be_forced(kernel):
+    if kernel == "avx2" and not _native.cosine_kernel().startswith("avx"):
+        pytest.skip("needs AVX2")
+    code = (
+        "import test_cosine as tests; print(tests._native.cosine_kernel())\n"
+        "for rows in 1, 33: tests.test_blocks_panels_and_threads_join_up(rows, 200)"
+    )
+    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    environment = {**os.environ, "INKGRADE_KERNEL": kernel, "PYTHONPATH": path}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == kernel

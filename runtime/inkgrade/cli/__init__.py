@@ -46,6 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Telugu must survive a pipe whatever the locale says.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if words[:1] not in (["train"], ["export"]):
+        # The pages fill the cores. NumPy's own threads would spin beside them, from the moment it loads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     named = [name for name in COMMANDS if words[:1] == [name]]
     args = build_parser(named or COMMANDS).parse_args(words)
     try:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,7 +48,7 @@ def add_marking_options(parser: argparse.ArgumentParser) -> None:
 
 def say(message: str) -> None:
     """Write to standard error without tearing a progress bar."""
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and "tqdm" in sys.modules:
         from tqdm import tqdm
 
         tqdm.write(message, file=sys.stderr)
@@ -55,9 +56,15 @@ def say(message: str) -> None:
         print(message, file=sys.stderr)
 
 
-def progress(items: Iterable[Item], total: int | None = None, unit: str = "item") -> Iterable[Item]:
+def progress(items: Iterable[Item], total: int | None = None, unit: str = "item") -> Iterator[Item]:
     """Show a bar once the work has taken a moment; a log file gets an update now and then."""
-    from tqdm import tqdm
-
     pause = 0.2 if sys.stderr.isatty() else 5.0
-    return tqdm(items, total=total, unit=unit, delay=2 * pause, mininterval=pause, leave=False)
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    due, rest = time.monotonic() + 2 * pause, iter(items)
+    for done, item in enumerate(rest, 1):
+        yield item
+        if time.monotonic() >= due:
+            from tqdm import tqdm  # Only now, since a short run would spend much of its time loading it.
+
+            yield from tqdm(rest, total=total, initial=done, unit=unit, mininterval=pause, leave=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -12,13 +12,16 @@ from typing import BinaryIO, Protocol
 from inkgrade.errors import ScanError
 from inkgrade.pages.images import ImageScan
 from inkgrade.pages.limits import UnreadableError, check_page_count
-from inkgrade.pages.page import Grey, Page, Size
+from inkgrade.pages.page import Decode, Page
+
+# Decodes a page, on any thread, or raises ScanError.
+PendingPage = Callable[[], Page]
 
 
 class _Scan(Protocol):
     page_count: int
 
-    def decode(self, index: int) -> tuple[Grey, Size]: ...
+    def fetch(self, index: int) -> Decode: ...
 
     def close(self) -> None: ...
 
@@ -31,9 +34,16 @@ def count_pages(path: str | os.PathLike[str]) -> int:
 
 def read_pages(path: str | os.PathLike[str]) -> Iterator[Page]:
     """Decode a page at a time. A ScanError can follow good pages: the scan is then not whole."""
+    with closing(fetch_pages(path)) as pages:
+        for page in pages:
+            yield page()
+
+
+def fetch_pages(path: str | os.PathLike[str]) -> Generator[PendingPage, None, None]:
+    """Like `read_pages`, but leaves a JPEG's decoding to the caller, who may spread it over the cores."""
     with _open_scan(Path(path)) as scan:
         for number in range(1, scan.page_count + 1):
-            yield _decode(scan, os.fspath(path), number)
+            yield _fetch(scan, os.fspath(path), number)
 
 
 def decode_pages(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[Page | ScanError]:
@@ -48,17 +58,24 @@ def decode_pages(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[
     with closing(scan):
         for number in numbers:
             try:
-                yield _decode(scan, name, number)
+                yield _fetch(scan, name, number)()
             except ScanError as error:
                 yield error
 
 
-def _decode(scan: _Scan, name: str, number: int) -> Page:
-    with _naming(f"{name}, page {number}" if scan.page_count > 1 else name):
+def _fetch(scan: _Scan, name: str, number: int) -> PendingPage:
+    place = f"{name}, page {number}" if scan.page_count > 1 else name
+    with _naming(place):
         if not 1 <= number <= scan.page_count:
             raise UnreadableError("there is no such page")
-        grey, (width, height) = scan.decode(number - 1)
-    return Page(name, number, grey, width, height)
+        decode = scan.fetch(number - 1)
+
+    def finish() -> Page:
+        with _naming(place):
+            grey, (width, height) = decode()
+        return Page(name, number, grey, width, height)
+
+    return finish
 
 
 @contextmanager

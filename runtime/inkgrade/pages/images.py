@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from inkgrade.pages.limits import TOO_LARGE, UnreadableError, check_page_count, check_size
-from inkgrade.pages.page import Grey, Size, reduction
+from inkgrade.pages.page import Decode, Grey, Size, reduction
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+# To bound memory, larger JPEGs are decoded one at a time, as progressive ones are.
+_MOST_BYTES_AT_ONCE, _MOST_PIXELS_AT_ONCE = 8 << 20, 40_000_000
 _THUMBNAIL_OR_MASK = 0b101  # Bits of TIFF's NewSubfileType.
 
 Turn = Image.Transpose
@@ -35,22 +38,46 @@ class ImageScan:
     """Only a TIFF has several pages: the further frames of a phone's JPEG are previews and depth maps."""
 
     def __init__(self, file: BinaryIO) -> None:
+        self._file = file
         with pillow_errors():
             self._image = Image.open(file, formats=_FORMATS)
             self._frames = _tiff_pages(self._image) if self._image.format == "TIFF" else [0]
             check_size(self._image.size)
         self.page_count = len(self._frames)
 
-    def decode(self, index: int) -> tuple[Grey, Size]:
+    def fetch(self, index: int) -> Decode:
+        if self._image.format in ("JPEG", "MPO") and self._file.seek(0, io.SEEK_END) <= _MOST_BYTES_AT_ONCE:
+            self._file.seek(0)
+            return fetch_jpeg(self._file.read(), _as_tagged)
         with pillow_errors():
             self._image.seek(self._frames[index])
-            grey, size = reduce_to_grey(self._image)
-            # Read after decoding, since Pillow turns a TIFF itself and then drops the tag.
-            orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
-            return turn_upright(grey, size, _EXIF_TURNS.get(orientation))
+            return decoded(_as_tagged(self._image))
 
     def close(self) -> None:
         self._image.close()
+
+
+def decoded(result: tuple[Grey, Size]) -> Decode:
+    return lambda: result
+
+
+def fetch_jpeg(data: bytes, finish: Callable[[Image.Image], tuple[Grey, Size]]) -> Decode:
+    with pillow_errors():
+        image = Image.open(io.BytesIO(data), formats=["JPEG"])
+
+    def decode() -> tuple[Grey, Size]:
+        with pillow_errors(), closing(image):
+            return finish(image)
+
+    small = len(data) <= _MOST_BYTES_AT_ONCE and image.width * image.height <= _MOST_PIXELS_AT_ONCE
+    return decode if small and not image.info.get("progressive") else decoded(decode())
+
+
+def _as_tagged(image: Image.Image) -> tuple[Grey, Size]:
+    grey, size = reduce_to_grey(image)
+    # Read after decoding, since Pillow turns a TIFF itself and then drops the tag.
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return turn_upright(grey, size, _EXIF_TURNS.get(orientation))
 
 
 @contextmanager
@@ -116,6 +143,8 @@ def _deep_to_grey(image: Image.Image) -> Image.Image:
 
 
 def _tiff_pages(image: Image.Image) -> list[int]:
+    from PIL import TiffImagePlugin
+
     pages = []
     for frame, view in enumerate(ImageSequence.Iterator(image)):
         check_page_count(frame // 2 + 1)  # Each page may have a thumbnail.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Grey = NDArray[np.uint8]
 Size = tuple[int, int]
+# Gives the working image and the input's size. It needs no open file, and any thread may call it.
+Decode = Callable[[], tuple[Grey, Size]]
 
 LONGEST_WORKING_SIDE = 2800
 # An image of a single line is long and low, and halving it would thin its strokes away.

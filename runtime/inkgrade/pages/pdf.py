@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 import os
 import re
@@ -13,12 +12,11 @@ from typing import BinaryIO
 
 import numpy as np
 import pypdfium2 as pdfium
-from PIL import Image
 from pypdfium2 import raw
 
-from inkgrade.pages.images import pillow_errors, reduce_to_grey, turn_upright
+from inkgrade.pages.images import decoded, fetch_jpeg, reduce_to_grey, turn_upright
 from inkgrade.pages.limits import UnreadableError, check_size
-from inkgrade.pages.page import Grey, Size, reduction
+from inkgrade.pages.page import Decode, Grey, Size, reduction
 from inkgrade.pages.pdf_layout import lone_jpeg, native_size, visible_objects
 
 # PDFium is not thread-safe, even across documents. Reentrant, because the garbage collector can
@@ -47,7 +45,7 @@ class PdfScan:
             self._document = pdfium.PdfDocument(file)
             self.page_count = len(self._document)
 
-    def decode(self, index: int) -> tuple[Grey, Size]:
+    def fetch(self, index: int) -> Decode:
         if self._has_image_effects is None:
             self._has_image_effects = _mentions_image_effects(self._file)
         with _pdfium():
@@ -60,9 +58,9 @@ class PdfScan:
                     _check_objects(self._file)
                 jpeg = None if self._has_image_effects else lone_jpeg(page, objects)
                 if jpeg is None:
-                    return _render(page, objects)
-        with pillow_errors(), Image.open(io.BytesIO(jpeg.data), formats=["JPEG"]) as image:
-            return turn_upright(*reduce_to_grey(image), jpeg.turn)
+                    return decoded(_render(page, objects))
+        turn = jpeg.turn
+        return fetch_jpeg(jpeg.data, lambda image: turn_upright(*reduce_to_grey(image), turn))
 
     def close(self) -> None:
         with _pdfium():

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from inkgrade.bundle import Bundle, Model
 from inkgrade.errors import ScanError
-from inkgrade.pages import Page, read_pages
+from inkgrade.pages import Page, PendingPage, fetch_pages
 from inkgrade.reading.booklet.form import DAMAGED
 from inkgrade.reading.booklet.locating import DamagedError, Located, locate
 from inkgrade.reading.decoding import Symbol, split_words
@@ -24,10 +22,12 @@ from inkgrade.reading.recognizer import Recognizer
 from inkgrade.reading.results import Evidence, Line, PageReading, Word, to_polygon
 from inkgrade.reading.script import STRUCK, to_text
 from inkgrade.reading.strips import Strip
+from inkgrade.reading.workers import Workers
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
 _READING_VERSION = 5
-_MOST_THREADS = 8
+
+_Item = Page | PendingPage | ScanError | None
 
 
 class Reader:
@@ -37,10 +37,9 @@ class Reader:
         self, models: str | Path | None = None, backend: str = "auto", *, line: bool = False
     ) -> None:
         model = Bundle.open(models).model("recognizer")
-        self._recognizer = Recognizer(model, backend)
+        self._workers = Workers()
+        self._recognizer = Recognizer(model, backend, self._workers)
         self._one_line = line
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._threads = min(cores, _MOST_THREADS)
         self.description = self._recognizer.runner.description
         self.fingerprint = reading_fingerprint(model, line)
 
@@ -55,7 +54,7 @@ class Reader:
         """Every page of every file in order, with an error in the place of what cannot be read."""
         return self.read_decoded(_pages_of([Path(path) for path in paths]))
 
-    def read_decoded(self, pages: Iterable[Page | ScanError | None]) -> Iterator[PageReading | ScanError]:
+    def read_decoded(self, pages: Iterable[_Item]) -> Iterator[PageReading | ScanError]:
         """One result for each page, in order. An error passes through, and None is left out."""
         return (result for result in self._stream(pages) if result is not None)
 
@@ -77,20 +76,16 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _stream(self, items: Iterable[Page | ScanError | None]) -> Iterator[PageReading | ScanError | None]:
+    def _stream(self, items: Iterable[_Item]) -> Iterator[PageReading | ScanError | None]:
         """Results in order, with None after each file. Only a few pages are in memory at once."""
-        with ThreadPoolExecutor(self._threads) as pool:
-            pending: deque[Future[PageReading | ScanError] | ScanError | None] = deque()
-            pages_pending = 0
-            for item in items:
-                pages_pending += isinstance(item, Page)
-                pending.append(pool.submit(self._read_page, item) if isinstance(item, Page) else item)
-                while pages_pending > self._threads + 1:
-                    oldest = pending.popleft()
-                    pages_pending -= isinstance(oldest, Future)
-                    yield oldest.result() if isinstance(oldest, Future) else oldest
-            for oldest in pending:
-                yield oldest.result() if isinstance(oldest, Future) else oldest
+        return self._workers.stream(None if item is None else partial(self._finish, item) for item in items)
+
+    def _finish(self, item: Page | PendingPage | ScanError) -> PageReading | ScanError:
+        try:
+            page = item() if callable(item) else item
+        except ScanError as error:
+            return error
+        return page if isinstance(page, ScanError) else self._read_page(page)
 
     def _read_page(self, page: Page) -> PageReading | ScanError:
         try:
@@ -151,10 +146,10 @@ def reading_fingerprint(recognizer: Model, line: bool = False) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()
 
 
-def _pages_of(paths: list[Path]) -> Iterator[Page | ScanError | None]:
+def _pages_of(paths: list[Path]) -> Iterator[_Item]:
     for path in paths:
         try:
-            yield from read_pages(path)
+            yield from fetch_pages(path)
         except ScanError as error:
             yield error
         yield None

@@ -12,10 +12,12 @@ from inkgrade.engine import open_runner
 from inkgrade.errors import BackendError
 from inkgrade.reading.decoding import Decoder, Symbol
 from inkgrade.reading.strips import split_to_fit
+from inkgrade.reading.workers import Workers
 
 
 class Recognizer:
-    def __init__(self, model: Model, backend: str) -> None:
+    def __init__(self, model: Model, backend: str, workers: Workers | None = None) -> None:
+        self._workers = workers or Workers(1)
         self.decoder = Decoder.of(model)
         self.rules = self.decoder.rules
         self.runner = open_runner(model, backend)
@@ -24,6 +26,11 @@ class Recognizer:
 
     def recognize(self, strips: Sequence[np.ndarray]) -> list[list[Symbol]]:
         """The symbols of each strip, with their positions as columns of that strip."""
+        if self._batch_size > 1:
+            return self._recognize(strips)
+        return self._workers.share(lambda strip: self._recognize([strip])[0], strips)
+
+    def _recognize(self, strips: Sequence[np.ndarray]) -> list[list[Symbol]]:
         spans = [
             (index, start, end)
             for index, strip in enumerate(strips)

@@ -20,6 +20,7 @@ VOWEL_SIGNS = "ాిీుూృౄెేైొోౌ"
 FINALS = "ఁంః"
 SUBSCRIPTS = tuple(VIRAMA + consonant for consonant in CONSONANTS)
 
+_SIGNS = frozenset([*VOWEL_SIGNS, VIRAMA])
 _NON_JOINER = "\u200c"
 _SIGN = f"[{VOWEL_SIGNS}{VIRAMA}]"
 _CLUSTER = re.compile(f"([{CONSONANTS}])((?:{VIRAMA}[{CONSONANTS}])*)({_SIGN}?)|(.)", re.DOTALL)
@@ -39,8 +40,8 @@ def to_text(tokens: Sequence[str]) -> str:
     """The inverse of `to_tokens`. Tokens that are plain code points come out in the order given."""
     ordered: list[str] = []
     for token in tokens:
-        after_sign = bool(ordered) and ordered[-1] in (*VOWEL_SIGNS, VIRAMA)
-        ordered.insert(len(ordered) - (token in SUBSCRIPTS and after_sign), token)
+        after_sign = bool(ordered) and ordered[-1] in _SIGNS
+        ordered.insert(len(ordered) - (after_sign and token in SUBSCRIPTS), token)
     return unicodedata.normalize("NFC", "".join(ordered))
 
 
@@ -48,7 +49,7 @@ def allowed_pairs(alphabet: Sequence[str]) -> np.ndarray:
     """`[a, b]` is true where token b may follow token a: a sign needs a letter to sit on."""
 
     def among(*tokens: str) -> np.ndarray:
-        return np.isin(alphabet, tokens)
+        return np.array([token in tokens for token in alphabet], bool)  # np.isin would import numpy.ma
 
     consonants, signs, subscripts = among(*CONSONANTS), among(*VOWEL_SIGNS, VIRAMA), among(*SUBSCRIPTS)
     allowed = np.ones((len(alphabet), len(alphabet)), bool)

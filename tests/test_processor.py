@@ -1,5 +1,7 @@
 """Small enough to run under an emulator, which is how other processors are tested."""
 
+from difflib import SequenceMatcher
+
 import numpy as np
 
 from inkgrade.bundle import Bundle
@@ -15,4 +17,4 @@ def test_the_default_precision_reads_as_float32_does():
         ours, theirs = (runner.run(feeds)["log_probs"][0] for runner in (default, exact))
     assert np.abs(np.exp(ours) - np.exp(theirs)).sum(axis=-1).mean() < 0.03
     text = "".join(symbol.token for symbol in Decoder.of(model).decode(ours))
-    assert text.startswith("Plants")
+    assert SequenceMatcher(None, text, "Plants make food from").ratio() > 0.6

@@ -4,6 +4,10 @@ import re
 
 import pytest
 
+from inkgrade.cli.demo import SAMPLES
+from inkgrade.station.store import exams, pages, scans, scripts
+from inkgrade.station.store.marker import Marker
+
 PASSWORD = "a teacher's words"
 
 
@@ -37,3 +41,18 @@ def open_station(store, **options):
     browser = Browser(create_app(store, **options))
     browser.post("/setup", password=PASSWORD, again=PASSWORD)
     return browser
+
+
+def add_sample_exam(store, name="Science", copies=1, **options):
+    """The demo's synthetic scripts and key, not yet marked."""
+    exam = exams.create(store, name, **options).id
+    exams.set_key(store, exam, "key.csv", (SAMPLES / "key.csv").read_bytes())
+    for path in sorted(SAMPLES.glob("*.png")) * copies:
+        script = scripts.create(store, exam, path.stem)
+        pages.add(store, exam, scans.add(store, path).hash, 1, path.name, script=script.id)
+    return exam
+
+
+def mark_pending(store):
+    with Marker(store, backend="cpu") as marker:
+        marker.run_pending()

@@ -20,12 +20,19 @@ from inkgrade.station.store import NotFoundError, Store, StoreError
 from inkgrade.station.web.accounts import Accounts
 from inkgrade.station.web.guards import LOOPBACK, MEGABYTE, Gate, check_csrf
 from inkgrade.station.web.logins import LIFETIME, Logins
+from inkgrade.station.web.recent_pages import RecentPages
 from inkgrade.station.web.rendering import redirect, render
+from inkgrade.station.web.routes import api, monitoring
 
 # Modules of `routes`.
 SCREENS = (
     "access",
     "exams",
+    "key",
+    "scripts",
+    "review",
+    "results",
+    "kiosk",
 )
 
 
@@ -44,8 +51,12 @@ def create_app(
     )
     accounts = Accounts(store.folder)
     app.state.store, app.state.logins = store, Logins(accounts)
+    app.state.recent_pages, app.state.metrics = RecentPages(store), monitoring.new_registry(store)
+    app.state.turns = {}
     for name in SCREENS:
         app.include_router(_router(name), include_in_schema=False)
+    app.include_router(api.router)
+    app.include_router(monitoring.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.mount("/fonts", StaticFiles(directory=FONTS))
     for kind in (HTTPException, RequestValidationError, InkgradeError):
@@ -59,6 +70,7 @@ def create_app(
         same_site="strict",
         https_only=https,
     )
+    app.add_middleware(monitoring.Timing, registry=app.state.metrics)
     return app
 
 

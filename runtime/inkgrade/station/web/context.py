@@ -11,6 +11,7 @@ from inkgrade.station.store import NotFoundError, Store, exams, scripts
 
 # SQLite's integers end here.
 _LARGEST_ID = 2**63 - 1
+LONGEST_NAME = 120
 Id = Annotated[int, Path(ge=0, le=_LARGEST_ID)]
 PageNumber = Annotated[int, Query(ge=1, le=10**9)]
 Text = Annotated[str, Form()]

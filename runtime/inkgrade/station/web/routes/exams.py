@@ -6,12 +6,11 @@ from fastapi import APIRouter, Request, Response
 
 from inkgrade.errors import UsageError
 from inkgrade.station.store import Store, background, exams, marks
-from inkgrade.station.web.context import Text, TheExam, TheStore, Tick
+from inkgrade.station.web.context import LONGEST_NAME, Text, TheExam, TheStore, Tick
 from inkgrade.station.web.guards import STAFF, TEACHER
 from inkgrade.station.web.rendering import redirect, render
 
 router = APIRouter()
-_LONGEST_NAME = 120
 
 
 @router.get("/")
@@ -24,7 +23,7 @@ def home(request: Request, store: TheStore) -> Response:
 
 @router.post("/exams", dependencies=[TEACHER])
 def create(request: Request, store: TheStore, name: Text = "", practice: Tick = False) -> Response:
-    exam = exams.create(store, name.strip()[:_LONGEST_NAME], who="teacher", practice=practice)
+    exam = exams.create(store, name.strip()[:LONGEST_NAME], who="teacher", practice=practice)
     return redirect(request, f"/exams/{exam.id}/key")
 
 
@@ -53,7 +52,7 @@ def change(
     released: Tick = False,
 ) -> Response:
     options = {"practice": practice, "anonymous": anonymous, "released": released}
-    exams.update(store, exam.id, who="teacher", name=name.strip()[:_LONGEST_NAME], **options)
+    exams.update(store, exam.id, who="teacher", name=name.strip()[:LONGEST_NAME], **options)
     return redirect(request, f"/exams/{exam.id}", "Saved.")
 
 

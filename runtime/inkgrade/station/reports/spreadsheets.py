@@ -41,7 +41,13 @@ def gradebook_csv(store: Store, exam: int) -> bytes:
         student = student_of(script) if roster else scripts.Student(script.name)
         if student.roll:
             grade = None if caveat(script, marked) else marked.total
-            rows[student.roll] = [student.roll, student.email, student.name, grade, total_line(script, marked)]
+            rows[student.roll] = [
+                student.roll,
+                student.email,
+                student.name,
+                grade,
+                total_line(script, marked),
+            ]
     return _csv([["ID number", "Email address", "Full name", name, f"{name} (Feedback)"], *rows.values()])
 
 
@@ -76,7 +82,9 @@ def _marks(store: Store, exam: int) -> Iterator[Sequence[Cell]]:
 
 
 def _csv(table: Iterable[Sequence[Cell]]) -> bytes:
-    header, *rows = ([f"{cell:g}" if isinstance(cell, int | float) else cell or "" for cell in row] for row in table)
+    header, *rows = (
+        [f"{cell:g}" if isinstance(cell, int | float) else cell or "" for cell in row] for row in table
+    )
     # As a row, the header is defused like any other: an exam's name is a user's text.
     return format_table([], [header, *rows]).lstrip("\n").encode(_FOR_EXCEL)
 

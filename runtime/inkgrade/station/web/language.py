@@ -8,11 +8,12 @@ import re
 from pathlib import Path
 
 LANGUAGES = {"en": "English", "te": "తెలుగు"}
+_CATALOGUES = Path(__file__).with_name("telugu")
 
 
 @functools.cache
 def telugu() -> dict[str, str]:
-    files = sorted(Path(__file__).with_name("telugu").glob("*.json"))
+    files = sorted(_CATALOGUES.glob("*.json"))
     return {phrase: said for file in files for phrase, said in json.loads(file.read_bytes()).items()}
 
 
@@ -23,24 +24,25 @@ def translate(language: str, phrase: str, /, **values: object) -> str:
 
 
 def translate_reason(language: str, reason: str) -> str:
-    """Marking gives its reasons as finished English, so each clause is matched against the phrases."""
+    """Marking gives its reasons as finished English, so each clause is matched against `reasons.json`."""
     return "; ".join(map(_clause, reason.split("; "))) if language == "te" else reason
 
 
 def _clause(clause: str) -> str:
-    if clause in telugu():
-        return telugu()[clause]
-    for pattern, said in _patterns():
+    for pattern, said in _reasons():
         if match := pattern.fullmatch(clause):
-            return said.format(**match.groupdict())
+            values = match.groupdict()
+            return said.format(
+                **values | ({"reason": _clause(values["reason"])} if "reason" in values else {})
+            )
     return clause
 
 
 @functools.cache
-def _patterns() -> list[tuple[re.Pattern[str], str]]:
-    """Reasons are the phrases that start in lower case. The longest is the most exact, and goes first."""
-    phrases = sorted((each for each in telugu() if "{" in each and not each[0].isupper()), key=len)
+def _reasons() -> list[tuple[re.Pattern[str], str]]:
+    """The longest is the most exact, and goes first."""
+    reasons = json.loads((_CATALOGUES / "reasons.json").read_bytes())
     return [
-        (re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.{1,200}?)", re.escape(each))), telugu()[each])
-        for each in reversed(phrases)
+        (re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.{1,600}?)", re.escape(each))), reasons[each])
+        for each in sorted(reasons, key=len, reverse=True)
     ]

@@ -105,7 +105,9 @@ def get_exam(store: TheStore, exam: TheExam) -> Exam:
 
 @teachers.post("", status_code=201)
 def create_exam(store: TheStore, given: Settings) -> Exam:
-    return get_exam(store, exams.create(store, who=_WHO, **{"name": ""} | given.model_dump(exclude_none=True)))
+    return get_exam(
+        store, exams.create(store, who=_WHO, **{"name": ""} | given.model_dump(exclude_none=True))
+    )
 
 
 @teachers.patch("/{exam_id}")
@@ -137,7 +139,9 @@ def list_results(store: TheStore, exam: TheExam, limit: Limit = 100, offset: Off
 @teachers.get("/{exam_id}/scripts/{script_id}")
 def get_result(store: TheStore, script: TheScript) -> Result:
     own = marked(store, script)
-    return Result(script=script, total=own.total, out_of=own.out_of, to_review=own.pending, marks=[*own.marks])
+    return Result(
+        script=script, total=own.total, out_of=own.out_of, to_review=own.pending, marks=[*own.marks]
+    )
 
 
 @teachers.get("/{exam_id}/answers")

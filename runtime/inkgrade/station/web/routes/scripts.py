@@ -25,7 +25,10 @@ def marked(store: Store, script: scripts.Script) -> MarkedScript:
 
 @router.get("")
 def list_scripts(request: Request, store: TheStore, exam: TheExam, page: PageNumber = 1) -> Response:
-    listed = [(each, marked(store, each)) for each in scripts.listed(store, exam.id, PER_PAGE, (page - 1) * PER_PAGE)]
+    listed = [
+        (each, marked(store, each))
+        for each in scripts.listed(store, exam.id, PER_PAGE, (page - 1) * PER_PAGE)
+    ]
     last = math.ceil(exams.progress(store, exam.id).scripts / PER_PAGE)
     return render(request, "scripts.html", exam=exam, listed=listed, page=page, pages=last)
 

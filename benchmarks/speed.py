@@ -1,110 +1,78 @@
-"""Speed, peak memory and error of `inkgrade read` beside Tesseract, on the same images and cores (Linux)."""
+"""Speed, memory and error of `inkgrade read` beside its peers, on the same 300 dpi pages and cores."""
 
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import itertools
 import json
-import os
-import re
 import shutil
-import subprocess
+import statistics
 import sys
 import tempfile
-import time
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from PIL import Image
+import pypdfium2 as pdfium
+from processes import Run, inkgrade, run_all
 from reading import error_rates, exam_pages
 
-from inkgrade.bundle import Bundle
-from inkgrade.pages import find_scans, read_pages
-from inkgrade.reading.recognizer import Recognizer
-from inkgrade.reading.strips import find_strips
+from inkgrade.pages import find_scans
+from inkgrade.pages.pdf_layout import lone_jpeg, visible_objects
+from inkgrade.reading.workers import usable_cores
+
+RAPIDOCR = """
+import json, sys, cv2, rapidocr
+threads = int(sys.argv[1])
+cv2.setNumThreads(threads)
+engine = rapidocr.RapidOCR(params={"EngineConfig.onnxruntime.intra_op_num_threads": threads})
+for image in sys.argv[2:]:
+    print(json.dumps("\\n".join(engine(image).txts or ())))
+"""
 
 
 def write_images(data: Path, count: int, folder: Path) -> tuple[list[Path], dict[Path, str]]:
-    """Exam pages as JPEG files, since Tesseract reads no PDF. Those with a transcript come first."""
+    """The scanner's own JPEGs, since the peers read no PDF. Those with a transcript come first."""
     truth = exam_pages(data)
     scripts = dict.fromkeys([*(path for path, _ in truth), *find_scans([data / "exam_scripts" / "scripts"])])
-    pages = ((script, page) for script in scripts for page in read_pages(script))
+    pages = ((script, *page) for script in scripts for page in _jpegs(script))
     images, texts = [], {}
-    for index, (script, page) in enumerate(itertools.islice(pages, count)):
+    for index, (script, number, content) in enumerate(itertools.islice(pages, count)):
         images.append(folder / f"{index:04}.jpg")
-        Image.fromarray(page.grey).save(images[-1], quality=92)
-        if (script, page.number) in truth:
-            texts[images[-1]] = truth[script, page.number]
+        images[-1].write_bytes(content)
+        if (script, number) in truth:
+            texts[images[-1]] = truth[script, number]
     return images, texts
 
 
-def peak_mib(pid: int) -> float:
-    # Not getrusage: a child's figure there starts at the size of the process that started it.
-    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) / 1024 if found else 0.0
+def _jpegs(script: Path) -> Iterator[tuple[int, bytes]]:
+    for number, page in enumerate(pdfium.PdfDocument(script), 1):
+        if (jpeg := lone_jpeg(page, visible_objects(page))) and jpeg.turn is None:
+            yield number, jpeg.data
 
 
-def run_all(commands: list[list[str]], at_once: int, env: dict[str, str]) -> tuple[float, float, list[str]]:
-    """Seconds from first start to last exit, peak MiB of the processes alive together, and their outputs."""
-    with ExitStack() as stack:
-        outputs = [stack.enter_context(tempfile.TemporaryFile()) for _ in commands]
-        waiting = list(zip(commands, outputs, strict=True))
-        running: list[subprocess.Popen[bytes]] = []
-        peak, start = 0.0, time.perf_counter()
-        while waiting or running:
-            while waiting and len(running) < at_once:
-                command, output = waiting.pop(0)
-                process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=env)
-                running.append(stack.enter_context(process))
-            time.sleep(0.01)
-            peak = max(peak, sum(peak_mib(process.pid) for process in running))
-            for process in [process for process in running if process.poll() is not None]:
-                running.remove(process)
-                if process.returncode:
-                    raise SystemExit(f"Exit status {process.returncode} from {process.args!r}")
-        seconds = time.perf_counter() - start
-        for output in outputs:
-            output.seek(0)
-        return seconds, peak, [output.read().decode() for output in outputs]
+def run_inkgrade(images: list[Path], models: Path | None) -> Run:
+    run = run_all([inkgrade("read", "--json", *images, models=models)])
+    pages = map(json.loads, run.outputs[0].splitlines())
+    return run._replace(outputs=["\n".join(line["text"] for line in page["lines"]) for page in pages])
 
 
-def run_inkgrade(images: list[Path], models: Path | None) -> tuple[float, float, list[str]]:
-    command = [sys.executable, "-m", "inkgrade", "read", "--json", "--backend", "cpu", *map(str, images)]
-    seconds, peak, (output,) = run_all(
-        [command + ["--models", str(models)] * bool(models)], 1, {**os.environ}
-    )
-    pages = map(json.loads, output.splitlines())
-    return seconds, peak, ["\n".join(line["text"] for line in page["lines"]) for page in pages]
+# Single-threaded processes side by side are the peers' fastest way through many pages.
+def run_tesseract(images: list[Path]) -> Run:
+    commands = [["tesseract", image, "stdout", "-l", "tel+eng"] for image in images]
+    return run_all(commands, usable_cores(), OMP_THREAD_LIMIT="1")
 
 
-def run_tesseract(images: list[Path], cores: int) -> tuple[float, float, list[str]]:
-    # Single-threaded processes side by side are Tesseract's fastest way through many pages.
-    commands = [["tesseract", str(image), "stdout", "-l", "tel+eng"] for image in images]
-    return run_all(commands, cores, {**os.environ, "OMP_THREAD_LIMIT": "1"})
+def run_rapidocr(images: list[Path]) -> Run:
+    count = min(usable_cores(), len(images))
+    command = [sys.executable, "-c", RAPIDOCR, usable_cores() // count]
+    run = run_all([[*command, *images[first::count]] for first in range(count)], count)
+    shares = [output.splitlines() for output in run.outputs]
+    return run._replace(outputs=[json.loads(shares[at % count][at // count]) for at in range(len(images))])
 
 
-def time_stages(images: list[Path], models: Path | None) -> dict[str, float]:
-    """Seconds spent in each stage, one page after another."""
-    seconds: dict[str, float] = defaultdict(float)
-
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        seconds[name] += time.perf_counter() - start
-
-    recognizer = Recognizer(Bundle.open(models).model("recognizer"), "cpu")
-    for image in images:
-        with stage("Decode the image"):
-            (page,) = read_pages(image)
-        with stage("Find the lines"):
-            strips = find_strips(page.grey, recognizer.rules.height, tight=recognizer.rules.fit == "tight")
-        with stage("Recognize and decode"):
-            recognizer.recognize([strip.ink for strip in strips])
-    recognizer.runner.close()
-    return seconds
+PEERS = {"Tesseract": run_tesseract, "RapidOCR": run_rapidocr}
 
 
 def main() -> None:
@@ -112,29 +80,33 @@ def main() -> None:
     parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
     parser.add_argument("--pages", type=int, default=40, metavar="N", help="default: %(default)s")
     parser.add_argument("--models", type=Path, help="another model bundle")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: both")
     args = parser.parse_args()
     if args.pages < 1:
         parser.error("--pages must be at least 1")
-    if not shutil.which("tesseract"):
+    if "Tesseract" in args.peers and not shutil.which("tesseract"):
         parser.error("Tesseract is missing: apt install tesseract-ocr tesseract-ocr-tel")
-    cores = len(os.sched_getaffinity(0))
+    if "RapidOCR" in args.peers and not importlib.util.find_spec("rapidocr"):
+        parser.error("RapidOCR is missing: pip install '.[benchmarks]'")
+    readers = {"Inkgrade": partial(run_inkgrade, models=args.models)} | {n: PEERS[n] for n in args.peers}
     with tempfile.TemporaryDirectory() as folder:
         images, truth = write_images(args.data, args.pages, Path(folder))
-        runs = {"Inkgrade": run_inkgrade(images, args.models), "Tesseract": run_tesseract(images, cores)}
-        stages = time_stages(images, args.models)
+        runs, alone = {}, {}
+        for name, read in readers.items():
+            # These go first, and so warm the file cache.
+            alone[name] = statistics.median(read([image]).seconds for image in images[:3])
+            runs[name] = read(images)
 
-    print(f"{len(images)} exam pages on {cores} cores, start-up included; {len(truth)} are model-labelled.\n")
-    print("| | Pages a second | Peak MiB | Character error |\n|---|---|---|---|")
-    for name, (seconds, peak, texts) in runs.items():
-        read = dict(zip(images, texts, strict=True))
-        error, _ = error_rates((text, read[image]) for image, text in truth.items())
-        print(f"| {name} | {len(images) / seconds:.2f} | {peak:.0f} | {error:.1%} |")
-    print(
-        f"\nInkgrade reads {runs['Tesseract'][0] / runs['Inkgrade'][0]:.1f} times as many pages a second.\n"
-    )
-    print("| Stage | ms a page |\n|---|---|")
-    for name, seconds in stages.items():
-        print(f"| {name} | {1000 * seconds / len(images):.0f} |")
+    print(f"{len(images)} pages on {usable_cores()} cores; {len(truth)} have a model-labelled text.\n")
+    print("| | Pages a second | Time taken | CPU s a page | One page alone, s | Peak MiB | Character error |")
+    print("|---" * 7 + "|")
+    for name, run in runs.items():
+        texts = dict(zip(images, run.outputs, strict=True))
+        error, _ = error_rates((text, texts[image]) for image, text in truth.items())
+        print(
+            f"| {name} | {len(images) / run.seconds:.2f} | {run.seconds / runs['Inkgrade'].seconds:.1f}× "
+            f"| {run.cpu_seconds / len(images):.3f} | {alone[name]:.2f} | {run.peak_mib:.0f} | {error:.1%} |"
+        )
 
 
 if __name__ == "__main__":

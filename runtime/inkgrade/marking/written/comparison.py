@@ -31,6 +31,7 @@ class Comparison:
     evidence: dict[str, float]
     copied: bool = False
     doubt: str = ""
+    own_words: int = 0
 
 
 def compare(alignment: Alignment, vectors: WordVectors) -> Comparison:
@@ -94,7 +95,7 @@ def compare(alignment: Alignment, vectors: WordVectors) -> Comparison:
     copied = bool(evidence["copied"]) or (only_prompt and len(terms) > 2)
     doubt = _doubt(alignment, found, in_order, grammar)
     evidence["doubt"] = bool(doubt)
-    return Comparison(found, share, evidence, copied, doubt)
+    return Comparison(found, share, evidence, copied, doubt, len(alignment.extra))
 
 
 def _merit(finding: Finding) -> tuple[float, bool, float]:

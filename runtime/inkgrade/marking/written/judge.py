@@ -22,6 +22,10 @@ from inkgrade.marking.written.reasons import reason
 
 # Teachers disagree among themselves on written answers, so less is asked than of a choice.
 SURE_OF_FULL_MARKS, SURE_OF_LESS = 0.8, 0.85
+# A free answer has this many words of its own. They hold the calibration's confidence down, though they
+# seldom undo the points made; and they may well be a right answer that the key does not list.
+_FREE_WORDS = 8
+SURE_OF_FREE_FULL_MARKS, SURE_OF_FREE_LESS = 0.55, 0.93
 # Agreeing with several words of the key is itself evidence that they were read right.
 _SURE_OF_SENTENCE = 0.6
 # The chance that a misreading in an answer that has all the key's points hides something that undoes them.
@@ -106,7 +110,8 @@ def _verdict(
     elif best.evidence["found"] == 0:
         choices[0.0] = zero
     # A key may hold more than was asked for, but points that the teacher listed are all meant.
-    if not wrong and best.share >= (1 if question.points else 0.5):
+    free = best.own_words >= _FREE_WORDS
+    if not wrong and best.share >= (1 if question.points else 0.25 if free else 0.5):
         choices[question.marks] = full
     mark = max(choices, key=choices.__getitem__)
     scoring, text = choices[mark], reason(best)
@@ -118,7 +123,10 @@ def _verdict(
     sound = sound if best.evidence["extra unknown"] else 1.0
     if sound < 0.5:
         text += "; the text looks garbled"
-    needs = SURE_OF_FULL_MARKS if mark == question.marks else SURE_OF_LESS
+    if mark == question.marks:
+        needs = SURE_OF_FREE_FULL_MARKS if free else SURE_OF_FULL_MARKS
+    else:
+        needs = SURE_OF_FREE_LESS if free else SURE_OF_LESS
     return best, Verdict(share, text, needs, sound, mark, scoring)
 
 

@@ -10,3 +10,27 @@ def data_dir():
     if not folder:
         pytest.skip("set INKGRADE_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def marked_backup(tmp_path_factory):
+    """A backup of a store whose exam 1 has the three sample scripts, read and marked."""
+    from store_samples import sample_exam
+
+    from inkgrade.station.store import Store, backups
+    from inkgrade.station.store.marker import Marker
+
+    folder = tmp_path_factory.mktemp("marked")
+    with Store(folder) as store, Marker(store, backend="cpu") as marker:
+        sample_exam(store)
+        marker.run_pending()
+        return backups.back_up(store, folder / "backup.db")
+
+
+@pytest.fixture
+def marked_store(marked_backup, tmp_path):
+    from inkgrade.station.store import Store, backups
+
+    backups.restore(marked_backup, tmp_path / "station")
+    with Store(tmp_path / "station") as store:
+        yield store

@@ -58,7 +58,9 @@ class Mark:
 
     def by_teacher(self, mark: float) -> Mark:
         reason = "the teacher's mark"
-        return replace(self, mark=mark, suggested=mark, status="teacher", confidence=1.0, reason=reason)
+        return replace(
+            self, mark=mark, suggested=mark, status="teacher", confidence=1.0, reason=reason, priority=0.0
+        )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from inkgrade.errors import InkgradeError, UsageError
 
 FILE_NAME = "inkgrade.db"
 FORMAT = 1
-_APPLICATION = int.from_bytes(b"Inkg", "big")
+APPLICATION = b"Inkg"
+_APPLICATION_ID = int.from_bytes(APPLICATION, "big")
 _PATIENCE_SECONDS = 120
 _CURES = {
     "disk is full": "the disk is full; make room and do the same again, which resumes",
@@ -25,8 +26,8 @@ _CURES = {
     "locked": "another program has kept it locked for minutes; close that and try again",
     "readonly": "it cannot be written; check who owns it, and that the disk is not read-only",
     "unable to open": "it cannot be opened; check who owns it, and that the disk has room",
-    "malformed": "it is damaged; move it away and use `inkgrade restore`",
-    "not a database": "it is damaged or is not Inkgrade's; move it away and use `inkgrade restore`",
+    "malformed": "it is damaged; use `inkgrade restore --force` with a backup",
+    "not a database": "it is damaged or is not Inkgrade's; move it away, or use `inkgrade restore --force`",
 }
 
 
@@ -62,6 +63,9 @@ class Store:
                 if not self.path.exists():
                     os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
                 self._prepare()
+        except StoreError:
+            self.close()
+            raise
         except OSError as error:
             raise UsageError(f"cannot use {self.folder} as the output folder: {error.strerror}") from error
 
@@ -123,8 +127,7 @@ class Store:
             self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, target: sqlite3.Connection) -> None:
-        with self._explained():
-            self._connection.backup(target)
+        self._connection.backup(target)
 
     def copy_from(self, source: sqlite3.Connection) -> None:
         with self._explained():
@@ -191,13 +194,17 @@ class Store:
                 return
             self._connection.executescript(
                 "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-                f"BEGIN IMMEDIATE; {Path(__file__).with_name('schema.sql').read_text('utf-8')}"
-                f"PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; COMMIT"
+                f"BEGIN IMMEDIATE; {schema()}"
+                f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT"
             )
 
 
+def schema() -> str:
+    return Path(__file__).with_name("schema.sql").read_text("utf-8")
+
+
 def check_format(connection: sqlite3.Connection, path: Path) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise StoreError(f"{path} is not an Inkgrade database")
     if (found := connection.execute("PRAGMA user_version").fetchone()[0]) != FORMAT:
         raise StoreError(

@@ -139,6 +139,8 @@ def _write(store: Store, change: Change) -> None:
         )
     if table == "teacher_marks":
         _show(store, script, question, values[0] if values else None)
+        if values is None and store.one(f"SELECT 1 FROM answers {place} AND entry = ''", script, question):
+            scripts.mark_again(store, script)  # It was marked on another station, so no learner knows it.
         return
     scripts.mark_again(store, script)
     if values is not None:

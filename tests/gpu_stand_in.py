@@ -1,12 +1,15 @@
-"""Strict stand-ins for pycuda's driver and TensorRT's runtime, written from their documentation.
+"""Strict stand-ins for pycuda, cuda-bindings and TensorRT, written from their documentation and source.
 
 They hold the runner to the rules as we read them, and prove nothing about a real GPU. Queued work happens
-only when the stream is synchronized, and a plan is an ONNX graph that ONNX Runtime runs.
+only when its own stream is synchronized, and a plan is an ONNX graph that ONNX Runtime runs.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
+import pickle
+import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -14,8 +17,41 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import onnx
 
-from inkgrade.engine.cpu import import_onnxruntime
+import inkgrade.engine
+from inkgrade.engine import device, engines, library
+from inkgrade.engine.graphs import evaluator
+from inkgrade.engine.profiles import profiles_of
+
+SCRATCH = 4096
+
+
+def install(monkeypatch: Any, integrated: bool = False, rtx: bool = False) -> SimpleNamespace:
+    """Puts the stand-ins where the real modules are imported from. Only the build is replaced besides."""
+    driver = Driver(integrated)
+    trt, flavour, builds = TensorRT(driver, rtx), "tensorrt_rtx" if rtx else "tensorrt", []
+
+    def build_plan(model: Any, design: Any, _: Any, this_gpu_only: bool) -> bytes:
+        assert driver.depth > 0
+        builds.append(design.precision)
+        return pickle.dumps((design.graph, profiles_of(model, design.takes_strips)))
+
+    monkeypatch.setitem(sys.modules, "pycuda.driver", driver)
+    monkeypatch.setitem(sys.modules, "cuda.bindings.driver", Graphs(driver))
+    monkeypatch.setitem(sys.modules, flavour, trt)
+    for module in (inkgrade.engine, library):
+        monkeypatch.setattr(module, "installed_flavour", lambda: flavour)
+    monkeypatch.setattr(engines, "build_plan", build_plan)
+    forget()
+    return SimpleNamespace(
+        driver=driver, trt=trt, builds=builds, library=library.load_library(), device=device.open_device()
+    )
+
+
+def forget() -> None:
+    device.open_device.cache_clear()
+    library.load_library.cache_clear()
 
 
 class DriverError(Exception):
@@ -45,27 +81,59 @@ class Pinned(np.ndarray):
         return np.array(self)
 
 
+class Stream:
+    """`users` are the contexts with work in its queue, and `recording` is what a capture has caught."""
+
+    def __init__(self, driver: Driver, handle: int) -> None:
+        self._driver, self.handle = driver, handle
+        self.queue: list[Callable[[], None]] = []
+        self.users: set[int] = set()
+        self.recording: list[Callable[[], None]] | None = None
+        self.spoilt = False
+
+    def put(self, work: Callable[[], None]) -> None:
+        (self.queue if self.recording is None else self.recording).append(work)
+        self._driver.most_at_once = max(self._driver.most_at_once, len(self._driver.busy))
+
+    def synchronize(self) -> None:
+        assert self.recording is None, "synchronized during a capture"
+        if not self._driver.succeeds("synchronize"):
+            self.queue.clear()
+            self.users.clear()
+            raise DriverError("an illegal memory access was encountered")
+        while self.queue:
+            self.queue.pop(0)()
+        self.users.clear()
+
+
 class Driver:
-    """`pycuda.driver`, with its one device, context and stream. The calls named in `failing` fail."""
+    """`pycuda.driver`, with its one device and context. The calls named in `failing` fail."""
 
     Error = DriverError
     device_attribute = SimpleNamespace(INTEGRATED="integrated")
     host_alloc_flags = SimpleNamespace(DEVICEMAP=2)
-    handle = 0x57
 
     def __init__(self, integrated: bool = False) -> None:
         self.integrated = integrated
         self.calls: list[str] = []
         self.failing: set[str] = set()
-        self.queue: list[Callable[[], None]] = []
+        self.streams: dict[int, Stream] = {}
+        self.most_at_once = 0
+        self.copied = 0
+        self.live_graphs = 0
         self.memory: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
         self.freed: list[tuple[str, bool]] = []
-        self._next_address = 0
+        self._addresses = itertools.count(1 << 32, 1 << 32)
+        self._owners: dict[int, Stream] = {}
         self._thread = threading.local()
 
     @property
     def depth(self) -> int:
         return getattr(self._thread, "depth", 0)
+
+    @property
+    def busy(self) -> list[Stream]:
+        return [stream for stream in list(self.streams.values()) if stream.queue]
 
     def succeeds(self, call: str) -> bool:
         assert self.depth > 0, f"{call} with no context current on this thread"
@@ -83,6 +151,10 @@ class Driver:
                 return memory.content[address - start :][:size]
         raise AssertionError(f"{size} bytes at {address:#x} are not allocated")
 
+    def claim(self, address: int, stream: Stream) -> None:
+        """Nothing orders two streams, so memory that both use would be raced for."""
+        assert self._owners.setdefault(address, stream) is stream, "memory shared between streams"
+
     def init(self) -> None:
         if "init" in self.failing:
             raise DriverError("cuInit failed: no CUDA-capable device is detected")
@@ -90,6 +162,7 @@ class Driver:
     def Device(self, index: int) -> Any:
         return SimpleNamespace(
             name=lambda: "Stand-in",
+            pci_bus_id=lambda: "0000:01:00.0",
             compute_capability=lambda: (8, 7),
             get_attribute={"integrated": self.integrated}.__getitem__,
             retain_primary_context=lambda: self,
@@ -102,14 +175,12 @@ class Driver:
         assert self.depth > 0
         self._thread.depth = self.depth - 1
 
-    def Stream(self) -> Driver:
+    def Stream(self, flags: int = 0) -> Stream:
         self._call("Stream")
-        return self
-
-    def synchronize(self) -> None:
-        self._call("synchronize")
-        while self.queue:
-            self.queue.pop(0)()
+        assert flags == 1, "a blocking stream is tied to the default one, which spoils captures"
+        stream = Stream(self, next(self._addresses))
+        self.streams[stream.handle] = stream
+        return stream
 
     def mem_alloc(self, size: int) -> Memory:
         self._call("mem_alloc")
@@ -124,43 +195,105 @@ class Driver:
         array.base = memory
         return array
 
-    def memcpy_htod_async(self, address: int, source: np.ndarray, stream: Driver) -> None:
-        self._call("htod")
-        assert isinstance(source, Pinned) and stream is self
-        self.queue.append(lambda: np.copyto(self.at(address, source.nbytes), source))
+    def memcpy_htod_async(self, address: int, source: np.ndarray, stream: Stream) -> None:
+        self._queue_copy("htod", source, address, stream)
+        sent = source.tobytes()
 
-    def memcpy_dtoh_async(self, target: np.ndarray, address: int, stream: Driver) -> None:
-        self._call("dtoh")
-        assert isinstance(target, Pinned) and stream is self
-        self.queue.append(lambda: np.copyto(target, self.at(address, target.nbytes)))
+        def copy() -> None:
+            assert source.tobytes() == sent, "host memory changed under a queued copy"
+            np.copyto(self.at(address, source.nbytes), source)
+
+        stream.put(copy)
+
+    def memcpy_dtoh_async(self, target: np.ndarray, address: int, stream: Stream) -> None:
+        self._queue_copy("dtoh", target, address, stream)
+        target[...] = 0xFF  # until the copy is done, it holds nothing that can be trusted
+        stream.put(lambda: np.copyto(target, self.at(address, target.nbytes)))
+
+    def _queue_copy(self, call: str, host: np.ndarray, address: int, stream: Stream) -> None:
+        self._call(call)
+        assert isinstance(host, Pinned) and host.flags.c_contiguous
+        self.claim(address, stream)
+        self.copied += host.nbytes
 
     def _call(self, call: str) -> None:
         if not self.succeeds(call):
             raise DriverError(f"{call} failed")
 
     def _allocate(self, size: int, offset: int) -> Memory:
-        assert size > 0 and not self.queue, "allocation with work in flight"
-        self._next_address += 1 << 32
-        memory = Memory(self._next_address + offset, np.full(size, 0xFF, np.uint8))  # NaN, as floats
+        assert size > 0
+        assert all(stream.recording is None for stream in list(self.streams.values())), "during a capture"
+        memory = Memory(next(self._addresses) + offset, np.full(size, 0xFF, np.uint8))  # NaN, as floats
         self.memory[memory.address] = memory
         return self.watch(memory, "memory")
 
 
+class Graphs:
+    """`cuda.bindings.driver`. Every call gives a tuple that starts with its status."""
+
+    CUstreamCaptureMode = SimpleNamespace(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL=1)
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+
+    def cuStreamBeginCapture(self, handle: int, mode: int) -> tuple[int]:
+        stream = self._driver.streams[handle]
+        assert stream.recording is None
+        if not self._driver.succeeds("begin_capture"):
+            return (1,)
+        stream.recording, stream.spoilt = [], False
+        return (0,)
+
+    def cuStreamEndCapture(self, handle: int) -> tuple[int, Any]:
+        stream = self._driver.streams[handle]
+        graph, stream.recording = stream.recording, None
+        assert graph is not None
+        return (901, None) if stream.spoilt else (0, self._made(graph))
+
+    def cuGraphInstantiate(self, graph: list[Any], flags: int) -> tuple[int, Any]:
+        assert graph, "an empty graph would leave the outputs as they were"
+        return (0, self._made(list(graph))) if self._driver.succeeds("instantiate") else (2, None)
+
+    def cuGraphLaunch(self, graph: list[Any], handle: int) -> tuple[int]:
+        assert graph, "launched after it was destroyed"
+        if not self._driver.succeeds("launch"):
+            return (719,)
+        for work in graph:
+            self._driver.streams[handle].put(work)
+        return (0,)
+
+    def cuGraphDestroy(self, graph: list[Any]) -> tuple[int]:
+        assert self._driver.depth > 0
+        self._driver.live_graphs -= 1
+        graph.clear()
+        return (0,)
+
+    cuGraphExecDestroy = cuGraphDestroy
+
+    def _made(self, graph: list[Any]) -> list[Any]:
+        self._driver.live_graphs += 1
+        return graph
+
+
 class TensorRT:
-    """The `tensorrt` module. `distort` stands for an engine that computes the wrong thing."""
+    """The `tensorrt` or `tensorrt_rtx` module. `distort` stands for an engine that computes wrongly."""
 
     __version__ = "10.3.0"
-    TensorIOMode = SimpleNamespace(INPUT="input")
+    ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED="user")
 
     class ILogger:
         Severity = SimpleNamespace(INFO=3)
 
-    def __init__(self, driver: Driver) -> None:
-        self.driver = driver
+    def __init__(self, driver: Driver, rtx: bool) -> None:
+        self.driver, self.rtx = driver, rtx
         self.distort: Callable[[bytes, np.ndarray], np.ndarray] = lambda plan, output: output
+        self.configs: list[dict[str, Any]] = []
+        if rtx:
+            self.DynamicShapesKernelSpecializationStrategy = SimpleNamespace(NONE="none")
+            self.CudaGraphStrategy = SimpleNamespace(WHOLE_GRAPH_CAPTURE="whole")
 
-    def nptype(self, dtype: str) -> type:
-        return {"tensor(float)": np.float32, "tensor(int32)": np.int32, "tensor(int64)": np.int64}[dtype]
+    def nptype(self, dtype: int) -> np.dtype:
+        return onnx.helper.tensor_dtype_to_np_dtype(dtype)
 
     def Runtime(self, logger: Any) -> Any:
         return self.driver.watch(Runtime(self, logger), "runtime")
@@ -177,77 +310,135 @@ class Runtime:
         return self._trt.driver.watch(Engine(self._trt, plan), "engine")
 
 
+class RuntimeConfig:
+    __slots__ = ("cache", "cuda_graph_strategy", "dynamic_shapes_kernel_specialization_strategy", "strategy")
+
+    def set_execution_context_allocation_strategy(self, strategy: str) -> None:
+        self.strategy = strategy
+
+    def create_runtime_cache(self) -> Any:
+        taken: list[bytes] = []
+        return SimpleNamespace(taken=taken, deserialize=taken.append, serialize=lambda: b"kernels")
+
+    def set_runtime_cache(self, cache: Any) -> bool:
+        self.cache = cache
+        return True
+
+
 class Engine:
+    device_memory_size_v2 = SCRATCH
+
     def __init__(self, trt: TensorRT, plan: bytes) -> None:
-        ort = import_onnxruntime()
-        options = ort.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        self._trt, self._plan = trt, plan
-        self._session = ort.InferenceSession(plan, options)
+        content, profiles = pickle.loads(plan)
+        model = onnx.load_from_string(content)
         # Outputs first, because no order is promised.
-        self._types = {t.name: t.type for t in self._session.get_outputs() + self._session.get_inputs()}
-        self.num_io_tensors = len(self._types)
+        ends = (*model.graph.output, *model.graph.input)
+        self._trt, self._types = trt, {item.name: item.type.tensor_type.elem_type for item in ends}
+        self._program = SimpleNamespace(
+            plan=plan,
+            profiles=profiles,
+            run=evaluator(model),
+            types={name: trt.nptype(kind) for name, kind in self._types.items()},
+            output_shapes={},
+        )
+        self.num_io_tensors = len(ends)
 
     def get_tensor_name(self, index: int) -> str:
         return list(self._types)[index]
 
-    def get_tensor_mode(self, name: str) -> str:
-        return "input" if name in [item.name for item in self._session.get_inputs()] else "output"
-
-    def get_tensor_dtype(self, name: str) -> str:
+    def get_tensor_dtype(self, name: str) -> int:
         return self._types[name]
 
-    def create_execution_context(self) -> Any:
+    def create_runtime_config(self) -> RuntimeConfig:
+        assert self._trt.rtx, "TensorRT 10.3 has no runtime config"
+        return RuntimeConfig()
+
+    def create_execution_context(self, how: Any) -> Any:
+        if self._trt.rtx:
+            self._trt.configs.append({name: getattr(how, name, None) for name in how.__slots__})
+        assert (how.strategy if self._trt.rtx else how) == "user"
         if not self._trt.driver.succeeds("create_context"):
             return None
-        return self._trt.driver.watch(Context(self._trt, self._plan, self._session), "context")
+        return self._trt.driver.watch(Context(self._trt, self._program), "context")
 
 
 class Context:
-    def __init__(self, trt: TensorRT, plan: bytes, session: Any) -> None:
-        self._trt, self._driver, self._plan, self._session = trt, trt.driver, plan, session
-        self._inputs = {item.name: np.dtype(trt.nptype(item.type)) for item in session.get_inputs()}
-        self._outputs = [item.name for item in session.get_outputs()]
-        self._has_profile = False
+    def __init__(self, trt: TensorRT, program: Any) -> None:
+        self._trt, self._driver, self._program = trt, trt.driver, program
+        self._profile: dict[str, Any] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._addresses: dict[str, int] = {}
+        self._scratch = 0
+        self._has_run = self._recorded = False
 
     def set_optimization_profile_async(self, index: int, stream: int) -> bool:
-        assert (index, stream) == (0, self._driver.handle)
-        self._has_profile = True
-        return self._driver.succeeds("set_profile")
+        self._change()
+        if not self._driver.succeeds("set_profile"):
+            del self  # the real one has no frame for a traceback to hold it by
+            raise RuntimeError("Error in set optimization profile async.")
+        self._profile = self._program.profiles[index]
+        self._driver.streams[stream].users.add(id(self))
+        return True
+
+    def set_device_memory(self, address: int, size: int) -> None:
+        self._change()
+        assert type(address) is int and address % 256 == 0 and size >= SCRATCH
+        self._scratch = address
 
     def set_input_shape(self, name: str, shape: tuple[int, ...]) -> bool:
-        assert self._has_profile and name in self._inputs and not self._driver.queue
+        self._change()
+        limits = zip(self._profile[name].min, shape, self._profile[name].max, strict=True)
         self._shapes[name] = shape
-        return self._driver.succeeds("set_shape")
+        return self._driver.succeeds("set_shape") and all(low <= size <= high for low, size, high in limits)
 
     def infer_shapes(self) -> list[str]:
-        return [name for name in self._inputs if name not in self._shapes]
+        return [name for name in self._profile if name not in self._shapes]
 
     def get_tensor_shape(self, name: str) -> tuple[int, ...]:
         if not self._driver.succeeds("get_shape"):
             return (-1,)
-        zeros = {key: np.zeros(self._shapes[key], dtype) for key, dtype in self._inputs.items()}
-        return self._session.run([name], zeros)[0].shape
+        known, key = self._program.output_shapes, str(self._shapes)
+        if key not in known:
+            zeros = {each: np.zeros(shape, self._program.types[each]) for each, shape in self._shapes.items()}
+            known[key] = {each: array.shape for each, array in self._program.run(zeros).items()}
+        return known[key][name]
 
     def set_tensor_address(self, name: str, address: int) -> bool:
+        self._change()
         assert type(address) is int and address and address % 256 == 0, "misaligned"
         self._addresses[name] = address
         return self._driver.succeeds("set_address")
 
-    def execute_async_v3(self, stream: int) -> bool:
-        assert stream == self._driver.handle and set(self._addresses) == {*self._inputs, *self._outputs}
-        if not self._driver.succeeds("execute"):
+    def execute_async_v3(self, handle: int) -> bool:
+        stream = self._driver.streams[handle]
+        assert self._scratch and set(self._addresses) == set(self._program.types)
+        for address in (self._scratch, *self._addresses.values()):
+            self._driver.claim(address, stream)
+        if stream.recording is not None:
+            assert self._has_run and not self._trt.rtx, "recorded before its first run, or behind RTX's back"
+            stream.spoilt = not self._driver.succeeds("record")
+            self._recorded = not stream.spoilt
+        if (stream.recording is not None and stream.spoilt) or not self._driver.succeeds("execute"):
             return False
-        self._driver.queue.append(self._compute)
+        self._has_run = True
+        if stream.recording is None:
+            stream.users.add(id(self))
+        context = weakref.ref(self)  # neither a queue nor a graph keeps it alive
+        stream.put(lambda: context()._compute())
         return True
 
+    def _change(self) -> None:
+        assert not self._recorded, "a context was changed under its CUDA graph"
+        assert all(id(self) not in stream.users for stream in list(self._driver.streams.values())), "in use"
+        self._has_run = False
+
     def _compute(self) -> None:
+        self._driver.at(self._scratch, SCRATCH)
         feeds = {}
-        for name, dtype in self._inputs.items():
-            content = self._driver.at(self._addresses[name], math.prod(self._shapes[name]) * dtype.itemsize)
-            feeds[name] = content.view(dtype).reshape(self._shapes[name])
-        for name, output in zip(self._outputs, self._session.run(None, feeds), strict=True):
-            content = self._trt.distort(self._plan, output).ravel().view(np.uint8)
+        for name, shape in self._shapes.items():
+            dtype = self._program.types[name]
+            content = self._driver.at(self._addresses[name], math.prod(shape) * dtype.itemsize)
+            feeds[name] = content.view(dtype).reshape(shape)
+        for name, output in self._program.run(feeds).items():
+            content = self._trt.distort(self._program.plan, output).ravel().view(np.uint8)
             self._driver.at(self._addresses[name], content.size)[:] = content

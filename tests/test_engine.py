@@ -15,10 +15,11 @@ from gpu_stand_in import Driver
 
 from inkgrade.cli import main
 from inkgrade.engine import library, open_runner
-from inkgrade.engine.builder import derive_graph
-from inkgrade.engine.check import TOLERANCE, difference, load_samples, reference_cases
-from inkgrade.engine.cpu import import_onnxruntime
+from inkgrade.engine.check import TOLERANCE, difference, load_samples
+from inkgrade.engine.design import design_engine, plain_graph, reference_cases
 from inkgrade.engine.device import open_device
+from inkgrade.engine.graphs import evaluator
+from inkgrade.engine.strip_batches import StripBatches
 from inkgrade.errors import BackendError, UsageError
 
 
@@ -61,31 +62,46 @@ def test_bad_options_are_refused(tmp_path, options):
         open_runner(small_model(tmp_path), **options)
 
 
-@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("precision", ["int8", "fp16", "fp32"])
 @pytest.mark.parametrize("name", ["small", *SHIPPED])
 def test_the_derived_graph_computes_the_same(tmp_path, name, precision):
     """ONNX Runtime does most fp16 arithmetic in fp32, so this checks the rewrite, not overflow."""
     model = small_model(tmp_path) if name == "small" else shipped_model(name)
-    graph, feeds = derive_graph(model, precision), load_samples(model)
-    onnx.checker.check_model(graph, full_check=True)
-    ort = import_onnxruntime()
-    options = ort.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = ort.InferenceSession(graph, options)
-    actual = dict(zip([item.name for item in session.get_outputs()], session.run(None, feeds), strict=True))
-    with open_runner(model, "cpu") as cpu:
-        assert difference(cpu.run(feeds), actual) < TOLERANCE[precision]
+    design, feeds = design_engine(model, precision), load_samples(model)
+    onnx.checker.check_model(design.graph, full_check=True)
+    run = evaluator(onnx.load_from_string(design.graph))
+    assert design.takes_strips == (name == "recognizer")
+    if design.takes_strips:
+        feeds = {"image": feeds["image"][..., :288]}  # most of its bucket is then padding
+        actual = StripBatches(model, lambda batches: list(map(run, batches)), rows=3).run(feeds)
+    else:
+        actual = run(feeds)
+    over_rows = np.mean if precision == "int8" else np.max
+    assert difference(evaluator(plain_graph(model))(feeds), actual, over_rows) < TOLERANCE[precision]
+
+
+def test_int8_is_symmetric_by_channel_and_reaches_its_layers_uncast():
+    model = onnx.load_from_string(design_engine(shipped_model("recognizer"), "int8").graph)
+    constants = {item.name: onnx.numpy_helper.to_array(item) for item in model.graph.initializer}
+    makers = {node.output[0]: node for node in model.graph.node}
+    _, *convolutions = (node for node in model.graph.node if node.op_type == "Conv")
+    assert convolutions
+    for node in convolutions:
+        data, weights = makers[node.input[0]], makers[node.input[1]]
+        assert data.op_type == weights.op_type == "DequantizeLinear"
+        assert (constants[data.input[1]].ndim, constants[weights.input[1]].ndim) == (0, 1)
+        assert not constants[data.input[2]].any() and not constants[weights.input[2]].any()
 
 
 def test_heavy_layers_go_to_fp16_and_softmax_stays(tmp_path):
-    graph = onnx.load_from_string(derive_graph(small_model(tmp_path), "fp16")).graph
+    graph = onnx.load_from_string(design_engine(small_model(tmp_path), "fp16").graph).graph
     in_half = {node.op_type for node in graph.node if node.output[0].endswith("::fp16")}
     assert {"Conv", "LSTM", "MatMul"} <= in_half and "LogSoftmax" not in in_half
 
 
 def test_a_batch_first_lstm_is_refused(tmp_path):
     with pytest.raises(BackendError, match="layout=1"):
-        derive_graph(small_model(tmp_path, small_graph(layout=1)), "fp32")
+        design_engine(small_model(tmp_path, small_graph(layout=1)), "fp32")
 
 
 def test_shape_ranges_that_the_graph_cannot_take_are_refused(tmp_path):
@@ -103,10 +119,10 @@ def test_outputs_that_cannot_be_compared_differ_infinitely():
 
 def test_doctor_passes_a_sound_bundle_and_fails_a_damaged_one(tmp_path, capsys):
     pytest.importorskip("inkgrade._native")
-    small_model(tmp_path)
+    graph = small_model(tmp_path).files["graph"]["name"]
     assert main(["doctor", "--models", str(tmp_path)]) == 0
     assert "runs on the CPU" in capsys.readouterr().out
-    (tmp_path / "small.onnx").write_bytes(b"damaged")
+    (tmp_path / graph).write_bytes(b"damaged")
     assert main(["doctor", "--models", str(tmp_path)]) == 1
     assert "does not match its hash" in capsys.readouterr().out
 

@@ -7,10 +7,16 @@ pytest.importorskip("tensorrt_rtx")
 
 import tensorrt_rtx as trt
 from engine_samples import SHIPPED, shipped_model, small_graph, small_model
+from gpu_stand_in import Graphs
 
 from inkgrade.engine.builder import build_plan
+from inkgrade.engine.design import design_engine
 from inkgrade.engine.library import Library, installed_flavour, load_library
 from inkgrade.errors import BackendError
+
+
+def build(model, precision, library):
+    return build_plan(model, design_engine(model, precision), library)
 
 
 @pytest.fixture(scope="module")
@@ -19,41 +25,49 @@ def library():
     return load_library() if installed_flavour() == "tensorrt_rtx" else Library(trt, "tensorrt_rtx")
 
 
-@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("precision", ["int8", "fp16", "fp32"])
 def test_a_small_model_builds(library, tmp_path, precision):
-    assert build_plan(small_model(tmp_path), precision, library)
+    assert build(small_model(tmp_path), precision, library)
 
 
-@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("precision", ["int8", "fp16", "fp32"])
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_model_builds(library, name, precision):
-    assert build_plan(shipped_model(name), precision, library)
+    assert build(shipped_model(name), precision, library)
 
 
 def test_a_baked_in_batch_size_is_refused(library, tmp_path):
     with pytest.raises(BackendError, match="cannot take all the shapes"):
-        build_plan(small_model(tmp_path, small_graph(fixed_batch=True)), "fp16", library)
+        build(small_model(tmp_path, small_graph(fixed_batch=True)), "fp16", library)
 
 
 def test_an_unknown_operator_is_named(library, tmp_path):
     graph = small_graph()
     graph.graph.node[3].op_type = "Unheard"
     with pytest.raises(BackendError, match=r"(?s)cannot read.*Unheard"):
-        build_plan(small_model(tmp_path, graph), "fp32", library)
+        build(small_model(tmp_path, graph), "fp32", library)
 
 
 def test_the_runtime_calls_exist_in_the_real_bindings():
     """They cannot be made without a GPU, but a misspelt one shows."""
     calls = {
         trt.ICudaEngine: "create_runtime_config create_execution_context num_io_tensors get_tensor_name "
-        "get_tensor_mode get_tensor_dtype",
+        "get_tensor_dtype device_memory_size_v2",
         trt.IExecutionContext: "set_optimization_profile_async set_input_shape infer_shapes "
-        "get_tensor_shape set_tensor_address execute_async_v3",
+        "get_tensor_shape set_tensor_address set_device_memory execute_async_v3",
         trt.IRuntimeConfig: "dynamic_shapes_kernel_specialization_strategy create_runtime_cache "
-        "set_runtime_cache",
+        "set_runtime_cache set_execution_context_allocation_strategy cuda_graph_strategy",
         trt.IRuntimeCache: "serialize deserialize",
         trt.IBuilderConfig: "num_compute_capabilities set_compute_capability",
         trt.DynamicShapesKernelSpecializationStrategy: "NONE",
+        trt.CudaGraphStrategy: "WHOLE_GRAPH_CAPTURE",
+        trt.ExecutionContextAllocationStrategy: "USER_MANAGED",
         trt.ComputeCapability: "CURRENT",
     }
     assert not [name for owner, names in calls.items() for name in names.split() if not hasattr(owner, name)]
+
+
+def test_the_graph_calls_exist_in_the_real_cuda_bindings():
+    driver = pytest.importorskip("cuda.bindings.driver")
+    assert all(hasattr(driver, name) for name in dir(Graphs) if name.startswith("cu"))
+    assert driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL and not driver.CUresult.CUDA_SUCCESS

@@ -1,58 +1,50 @@
 """The TensorRT runner's logic, against stand-ins for the driver. No GPU takes part."""
 
 import dataclasses
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 pytest.importorskip("onnx")
 
-from engine_samples import lines, small_model
-from gpu_stand_in import Driver, TensorRT
+import gpu_stand_in
+from engine_samples import lines, small_model, small_recognizer, strips
 
-import inkgrade.engine
-from inkgrade.engine import engines, open_runner
-from inkgrade.engine.builder import derive_graph
+from inkgrade.cli import main
+from inkgrade.engine import open_runner
 from inkgrade.engine.cache import Engine, engine_path, load_engine, save_engine
-from inkgrade.engine.check import difference
-from inkgrade.engine.device import Device
-from inkgrade.engine.gpu import TensorRTRunner
-from inkgrade.engine.library import Library
+from inkgrade.engine.check import TOLERANCE, difference
+from inkgrade.engine.engines import build_and_load, build_checked
 from inkgrade.errors import BackendError
+from inkgrade.reading.recognizer import Recognizer
+
+WIDTHS = [5, 32, 33, 250, 256, 257, 100, 700, 1024, 90, 64]
 
 
-@pytest.fixture(params=[False, True], ids=["discrete", "shared-memory"])
+@pytest.fixture(params=["discrete", "shared-memory", "rtx"])
 def gpu(request, tmp_path, monkeypatch):
-    driver = Driver(integrated=request.param)
-    trt = TensorRT(driver)
-    library, device = Library(trt, "tensorrt"), Device(driver)
-    model = small_model(tmp_path / "bundle")
-    builds = []
-
-    def build_plan(model, precision, library, this_gpu_only):
-        assert driver.depth > 0
-        builds.append(precision)
-        return derive_graph(model, precision)
-
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(inkgrade.engine, "installed_flavour", lambda: "tensorrt")
-    monkeypatch.setattr(engines, "require_flavour", lambda: "tensorrt")
-    monkeypatch.setattr(engines, "load_library", lambda: library)
-    monkeypatch.setattr(engines, "open_device", lambda: device)
-    monkeypatch.setattr(engines, "build_plan", build_plan)
-    yield SimpleNamespace(
-        driver=driver,
-        trt=trt,
-        library=library,
-        device=device,
-        model=model,
-        builds=builds,
-        path=engine_path(model, library, device),
-        load=lambda: TensorRTRunner(model, Engine("fp32", derive_graph(model, "fp32")), library, device),
-    )
-    assert driver.depth == 0 and not driver.queue
+    gpu = gpu_stand_in.install(monkeypatch, request.param == "shared-memory", request.param == "rtx")
+    gpu.model = small_model(tmp_path / "bundle")
+    gpu.recognizer = small_recognizer(tmp_path / "recognizer")
+    gpu.path = engine_path(gpu.model, gpu.library, gpu.device)
+    gpu.load = lambda model=gpu.model: build_and_load(model, gpu.library, gpu.device, "fp32")[1]
+    yield gpu
+    gpu_stand_in.forget()
+    assert gpu.driver.depth == 0 and not gpu.driver.busy and not gpu.driver.live_graphs
+
+
+def padded(inks):
+    return [-(-ink.shape[1] // 32) * 32 for ink in inks]
+
+
+def assert_read_as_on_cpu(model, inks, scores, tolerance=TOLERANCE["fp32"]):
+    cpu = Recognizer(model, "cpu")
+    for expected, actual in zip(cpu.log_probs(inks), scores, strict=True):
+        assert difference({"line": expected}, {"line": actual}) < tolerance
+    cpu.runner.close()
 
 
 def assert_as_on_cpu(model, feeds, outputs):
@@ -102,7 +94,7 @@ def test_a_failed_call_is_an_error_and_the_next_one_works(gpu, call):
         gpu.driver.failing = {call}
         with pytest.raises(BackendError):
             runner.run(lines(4, 200))
-        assert not gpu.driver.queue
+        assert not gpu.driver.busy
         gpu.driver.failing = set()
         assert_as_on_cpu(gpu.model, lines(3, 64), runner.run(lines(3, 64)))
 
@@ -112,7 +104,8 @@ def test_a_failed_load_frees_what_it_made(gpu, call):
     gpu.driver.failing = {call}
     with pytest.raises(BackendError, match="could not"):
         gpu.load()
-    assert gpu.driver.freed[-1] == ("runtime", True)
+    assert ("runtime", True) in gpu.driver.freed and not gpu.driver.memory
+    assert all(in_context for _, in_context in gpu.driver.freed)
 
 
 @pytest.mark.parametrize("closed", [True, False], ids=["closed", "dropped"])
@@ -126,14 +119,14 @@ def test_everything_is_freed_in_order_inside_the_context(gpu, closed):
             runner.run(lines(2, 32))
     else:
         del runner
-    assert gpu.driver.freed[:3] == [("context", True), ("engine", True), ("runtime", True)]
-    assert set(gpu.driver.freed[3:]) == {("memory", True)} and not gpu.driver.memory
+    assert gpu.driver.freed[:4] == [(name, True) for name in ("context", "context", "engine", "runtime")]
+    assert set(gpu.driver.freed[4:]) == {("memory", True)} and not gpu.driver.memory
 
 
 def test_an_engine_is_built_once_in_fp16(gpu):
     for _ in range(2):
         with open_runner(gpu.model) as runner:
-            assert (runner.backend, runner.description) == ("tensorrt", "TensorRT 10.3.0, fp16, on Stand-in")
+            assert runner.backend == "tensorrt" and runner.description.endswith(" 10.3.0, fp16, on Stand-in")
     assert gpu.builds == ["fp16"]
 
 
@@ -176,3 +169,105 @@ def test_a_wrong_engine_is_neither_used_nor_kept(gpu):
     with open_runner(gpu.model, "auto") as runner:
         assert runner.backend == "cpu" and "differs from the CPU" in runner.description
     assert not gpu.path.exists()
+
+
+def test_nan_from_the_gpu_is_an_error(gpu):
+    with gpu.load() as runner, pytest.raises(BackendError, match="NaN"):
+        gpu.trt.distort = lambda plan, output: output * np.nan
+        runner.run(lines(1, 8))
+
+
+def test_lines_in_buckets_read_as_they_do_alone_on_the_cpu(gpu):
+    inks, recognizer = strips(WIDTHS), Recognizer(gpu.recognizer, "tensorrt")
+    with recognizer.runner:
+        assert_read_as_on_cpu(gpu.recognizer, inks, recognizer.log_probs(inks), TOLERANCE["fp16"])
+        assert recognizer.log_probs([]) == []
+
+
+def test_a_line_does_not_depend_on_its_batch_or_thread(gpu):
+    inks = strips(WIDTHS)
+    groups = [
+        [inks[at] for at in np.random.default_rng(seed).permutation(len(inks))[:seed]] for seed in range(12)
+    ]
+    with gpu.load(gpu.recognizer) as runner, ThreadPoolExecutor(4) as pool:
+        alone = {id(ink): runner.log_probs([ink], padded([ink]))[0] for ink in inks}
+        for group, scores in zip(
+            groups, pool.map(runner.log_probs, groups, map(padded, groups)), strict=True
+        ):
+            assert all(np.array_equal(alone[id(ink)], own) for ink, own in zip(group, scores, strict=True))
+
+
+def test_fixed_shapes_replay_graphs_in_two_lanes_and_copy_little(gpu):
+    inks = strips([256] * 12)
+    with gpu.load(gpu.recognizer) as runner:
+        assert ("CUDA graphs" in runner.description) != gpu.trt.rtx
+        gpu.driver.calls.clear()
+        gpu.driver.copied = 0
+        runner.log_probs(inks, padded(inks))
+    run, wait = ["execute" if gpu.trt.rtx else "launch"], ["synchronize"]
+    batch = run if gpu.driver.integrated else ["htod", "htod", *run, "dtoh", "dtoh"]
+    assert gpu.driver.calls == batch + batch + wait + batch + wait + wait
+    assert gpu.driver.most_at_once == 2
+    a_line = 8 * 256 + 4 + 64 * 32 * (2 + 4)
+    assert gpu.driver.copied == (0 if gpu.driver.integrated else 12 * a_line)
+
+
+@pytest.mark.parametrize("call", ["begin_capture", "record", "instantiate", "import"])
+def test_an_engine_that_cannot_be_recorded_still_runs(gpu, call, monkeypatch):
+    gpu.driver.failing, inks = {call}, strips(WIDTHS)
+    if call == "import":
+        monkeypatch.setitem(sys.modules, "cuda.bindings.driver", None)
+    with gpu.load(gpu.recognizer) as runner:
+        assert "CUDA graphs" not in runner.description
+        assert_read_as_on_cpu(gpu.recognizer, inks, runner.log_probs(inks, padded(inks)))
+
+
+@pytest.mark.parametrize("calls", [{"launch", "execute"}, {"synchronize"}, {"dtoh", "launch"}])
+def test_a_failure_in_mid_page_gives_no_lines_and_spoils_no_later_page(gpu, calls):
+    inks = strips(WIDTHS)
+    with gpu.load(gpu.recognizer) as runner:
+        gpu.driver.failing = calls
+        with pytest.raises(BackendError):
+            runner.log_probs(inks, padded(inks))
+        gpu.driver.failing = set()
+        assert_read_as_on_cpu(gpu.recognizer, inks, runner.log_probs(inks, padded(inks)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [("f", np.nan), ("f", 0), ("f", -np.inf), ("f", -65504), ("i", -1), ("i", 40)]
+)
+def test_nonsense_from_the_gpu_never_reads_as_a_blank_line(gpu, kind, value):
+    with gpu.load(gpu.recognizer) as runner:
+        gpu.trt.distort = lambda plan, out: np.full_like(out, value) if out.dtype.kind == kind else out
+        with pytest.raises(BackendError, match="not probabilities"):
+            runner.log_probs(strips([40]), [64])
+
+
+def test_a_recognizer_that_padding_would_sway_keeps_its_own_widths(gpu, tmp_path):
+    model, inks = small_recognizer(tmp_path / "other", looks_everywhere=True), strips(WIDTHS)
+    recognizer = Recognizer(model, "tensorrt")
+    with recognizer.runner:
+        assert_read_as_on_cpu(model, inks, recognizer.log_probs(inks), TOLERANCE["fp16"])
+    assert not load_engine(engine_path(model, gpu.library, gpu.device)).takes_strips
+
+
+def test_int8_is_checked_too(gpu):
+    assert 0 < build_checked(gpu.recognizer, gpu.library, gpu.device, "int8").difference <= TOLERANCE["int8"]
+    gpu.trt.distort = lambda plan, output: np.roll(output, 1, axis=1)
+    with pytest.raises(BackendError, match="differs from the CPU"):
+        build_checked(gpu.recognizer, gpu.library, gpu.device, "int8")
+
+
+@pytest.mark.parametrize("gpu", ["rtx"], indirect=True)
+def test_rtx_records_its_own_graphs_and_keeps_its_kernels(gpu):
+    open_runner(gpu.recognizer).close()
+    config = gpu.trt.configs[-1]
+    assert config["cuda_graph_strategy"] == "whole" and config["cache"].taken == [b"kernels"]
+    open_runner(gpu.model).close()
+    assert gpu.trt.configs[-1]["cuda_graph_strategy"] is None
+
+
+def test_build_keeps_an_engine_that_doctor_finds(gpu, capsys):
+    for command in (["build", "--precision", "fp32"], ["doctor"]):
+        assert main([*command, "--models", str(gpu.recognizer.folder)]) == 0
+    assert "fp32, lines in 3 width buckets" in capsys.readouterr().out

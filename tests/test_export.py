@@ -7,7 +7,6 @@ import pytest
 
 from inkgrade.bundle import MANIFEST, Bundle
 from inkgrade.cli import main
-from inkgrade.engine.check import reference_cases
 from inkgrade.engine.cpu import CpuRunner
 from inkgrade.errors import UsageError
 
@@ -16,6 +15,7 @@ onnx = pytest.importorskip("onnx")
 transformers = pytest.importorskip("transformers")
 safetensors = pytest.importorskip("safetensors.torch")
 
+from inkgrade.engine.design import reference_cases  # noqa: E402
 from inkgrade_export.exporting import updating  # noqa: E402
 from inkgrade_export.exporting.recognizer import export_recognizer  # noqa: E402
 from inkgrade_export.exporting.writing import File  # noqa: E402

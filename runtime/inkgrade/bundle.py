@@ -14,6 +14,7 @@ from inkgrade.errors import BundleError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 DEFAULT_BUNDLE = Path(__file__).parent / "models"
+SAMPLES = Path(__file__).parent / "samples"
 
 
 @dataclass(frozen=True)

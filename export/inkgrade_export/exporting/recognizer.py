@@ -59,12 +59,17 @@ def export_checkpoint(path: Path) -> Draft:
 def export_own_recognizer(factory: str, weights: Path, rules: Path) -> Draft:
     """`factory` is `module:name`. It is imported and called, so it must be code that the user trusts."""
     settings = _read_rules(rules)
+    return export_recognizer(load_own_network(factory, weights), settings, {"source": factory})
+
+
+def load_own_network(factory: str, weights: Path | None) -> nn.Module:
     network = _build(factory)
     try:
-        load_model(network, str(weights))
+        if weights is not None:
+            load_model(network, str(weights))
     except (OSError, SafetensorError, RuntimeError) as error:
         raise UsageError(f"{weights} does not hold safetensors weights for {factory}: {error}") from error
-    return export_recognizer(network, settings, {"source": factory})
+    return network
 
 
 def export_recognizer(network: nn.Module, settings: Mapping[str, Any], card: Mapping[str, Any]) -> Draft:

@@ -28,6 +28,7 @@ COMMANDS = (
     "train",
     "export",
     "build",
+    "bench",
 )
 
 

@@ -4,16 +4,33 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inkgrade.cli.options import say
+from inkgrade.errors import BackendError, UsageError
+
+if TYPE_CHECKING:
+    from inkgrade.bundle import Bundle
+    from inkgrade.engine.runner import Arrays
+
+_CALIBRATION_PAGES = 16
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--models", type=Path, metavar="DIR", help="another model bundle")
     parser.add_argument(
         "--precision",
-        choices=["fp16", "fp32"],
-        help="by default fp16, or fp32 for a model whose fp16 engine disagrees with the CPU",
+        choices=["fp16", "fp32", "int8"],
+        help="by default fp16, or fp32 for a model whose fp16 engine disagrees with the CPU; "
+        "int8 is for the recognizer only",
+    )
+    parser.add_argument(
+        "--calibrate",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="SCAN",
+        help="scans like those to be read, for int8; default: the bundled samples",
     )
 
 
@@ -21,14 +38,18 @@ def run(args: argparse.Namespace) -> int:
     from inkgrade.bundle import Bundle
     from inkgrade.engine.builder import build_plan
     from inkgrade.engine.cache import engine_path, save_engine
-    from inkgrade.engine.check import reference_cases
     from inkgrade.engine.device import open_device
     from inkgrade.engine.engines import build_checked
-    from inkgrade.engine.library import load_library
-    from inkgrade.errors import BackendError
+    from inkgrade.engine.library import load_library, require_onnx
 
+    if args.calibrate and args.precision != "int8":
+        raise UsageError("--calibrate goes with --precision int8")
     bundle = Bundle.open(args.models)
     library = load_library()
+    require_onnx()
+    from inkgrade.engine.design import design_engine, reference_cases
+
+    lines, refused = _calibration(bundle, args.calibrate) if args.precision == "int8" else ([], False)
     try:
         device = open_device()
     except BackendError as error:
@@ -38,17 +59,27 @@ def run(args: argparse.Namespace) -> int:
         device = None
     for model in bundle.models.values():
         say(f"Building the {model.name} with {library.title}...")
+        precision = None if args.precision == "int8" and model.name != "recognizer" else args.precision
         if device is None:
-            precision = args.precision or "fp16"
             reference_cases(model)  # fails on shape ranges that the graph cannot take
-            size = len(build_plan(model, precision, library)) / 2**20
+            precision = precision or "fp16"
+            size = len(build_plan(model, design_engine(model, precision, lines), library)) / 2**20
             print(f"{model.name}: builds in {precision} ({size:.1f} MiB); not checked, not kept")
         else:
-            built = build_checked(model, library, device, args.precision)
+            built = build_checked(model, library, device, precision, lines)
             path = engine_path(model, library, device)
             save_engine(path, built.engine)
             print(
                 f"{model.name}: {built.engine.precision} on {device.name}, "
                 f"within {built.difference:.2g} of the CPU, kept in {path}"
             )
-    return 0
+    return int(refused)
+
+
+def _calibration(bundle: Bundle, paths: list[Path]) -> tuple[list[Arrays], bool]:
+    """Lines of the scans, and whether any scan was refused."""
+    from inkgrade.bench.scans import choose_scans
+
+    scans = choose_scans(paths, bundle.model("recognizer"), _CALIBRATION_PAGES, say)
+    say(f"Calibrating on {len(scans.lines)} lines. `inkgrade bench SCAN...` shows what int8 changes.")
+    return scans.lines, bool(scans.refused)

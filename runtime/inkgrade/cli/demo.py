@@ -6,13 +6,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from inkgrade.bundle import SAMPLES
 from inkgrade.cli.options import add_model_options, say
 from inkgrade.errors import UsageError
 
 if TYPE_CHECKING:
     from inkgrade.marking.results import MarkedScript
-
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

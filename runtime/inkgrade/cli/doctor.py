@@ -40,6 +40,8 @@ def run(args: argparse.Namespace) -> int:
         print("Install what failed, then run this again to check the models.")
         return 1
     has_gpu = all([_report("TensorRT", _tensorrt, "absent"), _report("GPU", _gpu, "absent")])
+    if has_gpu:
+        _report("CUDA graphs", _cuda_graphs, "absent")
     needs.append(_report("bundle", lambda: str(Bundle.open(args.models).folder)))
     if needs[-1]:
         for model in Bundle.open(args.models).models.values():
@@ -100,6 +102,18 @@ def _gpu() -> str:
     return f"{device.name}, compute capability {device.capability}, pycuda {_version('pycuda')}"
 
 
+def _cuda_graphs() -> str:
+    from inkgrade.engine.library import load_library
+
+    if load_library().is_rtx:
+        return "recorded by TensorRT-RTX"
+    try:
+        importlib.import_module("cuda.bindings.driver")
+    except ImportError as error:
+        raise InkgradeError("Engines run without them. To add them: pip install cuda-bindings") from error
+    return f"cuda-bindings {_version('cuda-bindings')}"
+
+
 def _model(model: Model) -> str:
     from inkgrade.engine import open_runner
     from inkgrade.engine.check import load_samples
@@ -117,9 +131,11 @@ def _engine(model: Model) -> str:
     from inkgrade.engine.cache import engine_path, load_engine
     from inkgrade.engine.device import open_device
     from inkgrade.engine.library import load_library
+    from inkgrade.engine.profiles import width_buckets
 
     path = engine_path(model, load_library(), open_device())
     engine = load_engine(path)
     if engine is None:
         raise InkgradeError("It will be built on first use, or run: inkgrade build")
-    return f"{engine.precision}, {path}"
+    buckets = f", lines in {len(width_buckets(model))} width buckets" if engine.takes_strips else ""
+    return f"{engine.precision}{buckets}, {path}"

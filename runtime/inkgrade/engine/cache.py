@@ -16,8 +16,8 @@ from inkgrade.engine.device import Device
 from inkgrade.engine.library import Library
 from inkgrade.errors import BackendError
 
-# Raise this whenever the file layout, the builder's options or the fp16 rewrite change.
-RECIPE = 1
+# Raise this whenever the file layout, the builder's options or the graph rewrites change.
+RECIPE = 2
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
@@ -26,6 +26,7 @@ class Engine:
     precision: str
     plan: bytes = dataclasses.field(repr=False)
     kernels: bytes = dataclasses.field(default=b"", repr=False)
+    takes_strips: bool = False
 
 
 def cache_folder() -> Path:
@@ -36,7 +37,8 @@ def engine_path(model: Model, library: Library, device: Device) -> Path:
     """Precision is inside the file, not in its name, so the engine built last is the one that runs."""
     shapes = {name: dataclasses.astuple(shapes) for name, shapes in model.inputs.items()}
     machine = [library.title, device.name, device.capability, platform.system(), platform.machine()]
-    key = json.dumps([RECIPE, model.sha256("graph"), shapes, machine], sort_keys=True)
+    built_in = [model.settings.get(name) for name in ("paper", "ink", "width_step", "decoding")]
+    key = json.dumps([RECIPE, model.sha256("graph"), shapes, built_in, machine], sort_keys=True)
     return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
 
 
@@ -50,12 +52,12 @@ def load_engine(path: Path) -> Engine | None:
     if hashlib.sha256(body).digest() != content[:_DIGEST_SIZE]:
         return None
     header, _, blobs = body.partition(b"\n")
-    precision, plan_size = json.loads(header)
-    return Engine(precision, blobs[:plan_size], blobs[plan_size:])
+    precision, plan_size, takes_strips = json.loads(header)
+    return Engine(precision, blobs[:plan_size], blobs[plan_size:], takes_strips)
 
 
 def save_engine(path: Path, engine: Engine) -> None:
-    header = json.dumps([engine.precision, len(engine.plan)]).encode()
+    header = json.dumps([engine.precision, len(engine.plan), engine.takes_strips]).encode()
     body = b"".join([header, b"\n", engine.plan, engine.kernels])
     try:
         replace_file(path, hashlib.sha256(body).digest() + body)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import io
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from inkgrade.bundle import Model
-from inkgrade.engine.cpu import CpuRunner
 from inkgrade.engine.runner import Arrays, Runner
-from inkgrade.errors import BackendError, BundleError
 
-TOLERANCE = {"fp16": 0.05, "fp32": 0.005}
+TOLERANCE = {"int8": 0.03, "fp16": 0.05, "fp32": 0.005}
+# An engine may leave out a frame's unlikely classes. Any weight that it gives them is missed among these.
+_LIKELIEST = 20
+
+Summary = Callable[[np.ndarray], Any]
 
 
 @dataclass(frozen=True)
@@ -34,47 +38,33 @@ def stretch(sample: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return sample
 
 
-def reference_cases(model: Model) -> list[Case]:
-    """The samples as stored, then as the most and shortest inputs, then as the fewest and longest.
-
-    TensorRT would build a graph with more tokens than position rows. The CPU fails on it here.
-    """
-    samples = load_samples(model)
-    if set(samples) != set(model.inputs):
-        raise BundleError(f"The {model.name}'s samples do not match its inputs. Export the bundle again.")
-    ranges = model.inputs.items()
-    most = {name: stretch(samples[name], shapes.max[:1] + shapes.min[1:]) for name, shapes in ranges}
-    longest = {name: stretch(samples[name], shapes.min[:1] + shapes.max[1:]) for name, shapes in ranges}
-    with CpuRunner(model, precision="fp32") as cpu:
-        try:
-            return [Case(feeds, cpu.run(feeds)) for feeds in (samples, most, longest)]
-        except (BackendError, ValueError) as error:
-            raise BackendError(
-                f"The {model.name} does not run on all the shapes in its manifest. "
-                f"Export it again with ranges that it can take. {error}"
-            ) from error
+def worst_difference(runner: Runner, cases: list[Case], precision: str) -> float:
+    """In int8 a letter's peak may move by a frame and the text stay the same, so frames are averaged."""
+    over_rows = np.mean if precision == "int8" else np.max
+    return max(difference(case.expected, runner.run(case.feeds), over_rows) for case in cases)
 
 
-def worst_difference(runner: Runner, cases: list[Case]) -> float:
-    return max(difference(case.expected, runner.run(case.feeds)) for case in cases)
-
-
-def difference(expected: Arrays, actual: Arrays) -> float:
+def difference(expected: Arrays, actual: Arrays, over_rows: Summary = np.max) -> float:
     """0 for equal outputs, about 1 for unrelated ones, infinite for NaN or a wrong name, shape or type."""
     if set(expected) != set(actual):
         return math.inf
-    return max(_difference(expected[name], actual[name]) for name in expected)
+    return max(_difference(expected[name], actual[name], over_rows) for name in expected)
 
 
-def _difference(expected: np.ndarray, actual: np.ndarray) -> float:
+def _difference(expected: np.ndarray, actual: np.ndarray, over_rows: Summary) -> float:
     if expected.shape != actual.shape or expected.dtype != actual.dtype:
         return math.inf
+    if not expected.size:
+        return 0.0
     if expected.dtype.kind != "f":
         return float(np.mean(expected != actual))
     with np.errstate(all="ignore"):
         if expected.ndim and np.allclose(np.exp(expected).sum(axis=-1), 1, atol=1e-3):
             # Log-probabilities: -30 against -31 is no disagreement.
-            gap = np.abs(np.exp(expected) - np.exp(actual)).max()
+            gap = np.abs(np.exp(expected) - np.exp(actual))
+            if np.isfinite(gap).all():
+                gap = np.take_along_axis(gap, np.argsort(expected)[..., -_LIKELIEST:], axis=-1)
         else:
-            gap = np.abs(expected - actual).max() / (np.abs(expected).max() or 1)
+            gap = np.abs(expected - actual) / (np.abs(expected).max() or 1)
+        gap = over_rows(np.atleast_1d(gap).max(axis=-1))
     return float(gap) if np.isfinite(gap) else math.inf

@@ -68,7 +68,7 @@ class CpuRunner(Runner):
             session = open_session(with_weights_of(graph, int8_graph) if int8_graph else graph, threads)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise BundleError(f"ONNX Runtime cannot load the {model.name}: {error}") from error
-        types = {item.name: _numpy_type(item.type) for item in session.get_inputs()}
+        types = {item.name: numpy_type(item.type) for item in session.get_inputs()}
         description = f"CPU (ONNX Runtime {ort.__version__}{', int8' if int8_graph else ''})"
         super().__init__(model, types, f"{description}; no GPU used: {because}" if because else description)
         self._output_names = [item.name for item in session.get_outputs()]
@@ -96,6 +96,6 @@ class CpuRunner(Runner):
         return dict(zip(self._output_names, outputs, strict=True))
 
 
-def _numpy_type(onnx_type: str) -> np.dtype:
+def numpy_type(onnx_type: str) -> np.dtype:
     name = onnx_type.removeprefix("tensor(").removesuffix(")")
     return np.dtype(_NUMPY_NAMES.get(name, name))

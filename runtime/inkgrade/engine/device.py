@@ -20,6 +20,7 @@ class Device:
         gpu = cuda.Device(0)
         self.cuda = cuda
         self.name: str = gpu.name()
+        self.pci_bus_id: str = gpu.pci_bus_id()
         self.capability = "{}.{}".format(*gpu.compute_capability())
         self.shares_host_memory = bool(gpu.get_attribute(cuda.device_attribute.INTEGRATED))
         # TensorRT works in the primary context. pycuda.autoinit would tie another to the importing thread.

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inkgrade.bundle import Model
 from inkgrade.engine.builder import build_plan
 from inkgrade.engine.cache import Engine, engine_path, load_engine, save_engine
-from inkgrade.engine.check import TOLERANCE, Case, reference_cases, worst_difference
+from inkgrade.engine.check import TOLERANCE, worst_difference
 from inkgrade.engine.device import Device, open_device
-from inkgrade.engine.gpu import TensorRTRunner
-from inkgrade.engine.library import Library, load_library, require_flavour
+from inkgrade.engine.gpu import TensorRTRunner, load_runner
+from inkgrade.engine.library import Library, load_library, require_flavour, require_onnx
+from inkgrade.engine.runner import Arrays
 from inkgrade.errors import BackendError
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ def open_tensorrt(model: Model) -> TensorRTRunner:
     path = engine_path(model, library, device)
     if engine := load_engine(path):
         try:
-            return TensorRTRunner(model, engine, library, device)
+            return load_runner(model, engine, library, device)
         except BackendError as error:
             log.warning("The cached engine does not load. %s", error)
     log.warning("Building the %s's engine for this GPU. This is done once and can take minutes.", model.name)
@@ -41,50 +43,60 @@ def open_tensorrt(model: Model) -> TensorRTRunner:
         save_engine(path, engine)
     except BackendError as error:
         log.warning("%s", error)
-    return TensorRTRunner(model, engine, library, device)
+    return load_runner(model, engine, library, device)
 
 
 def build_checked(
-    model: Model, library: Library, device: Device, precision: str | None = None
+    model: Model,
+    library: Library,
+    device: Device,
+    precision: str | None = None,
+    calibration: Sequence[Arrays] = (),
 ) -> CheckedEngine:
     """With no precision given, fp16, or fp32 for a model that does not build or agree in fp16."""
+    require_onnx()
+    from inkgrade.engine.design import reference_cases
+
     cases = reference_cases(model)
+
+    def attempt(precision: str) -> CheckedEngine:
+        engine, runner = build_and_load(model, library, device, precision, calibration)
+        with runner:
+            difference = worst_difference(runner, cases, precision)
+        if difference > TOLERANCE[precision]:
+            raise BackendError(
+                f"The {model.name}'s {precision} engine differs from the CPU by {difference:.2g}, where "
+                f"{TOLERANCE[precision]} is allowed, so it is not used."
+            )
+        return CheckedEngine(engine, difference)
+
     if precision is None:
         try:
-            return _build_and_check(model, library, device, "fp16", cases)
+            return attempt("fp16")
         except BackendError as error:
             log.warning("%s Trying fp32.", error)
-    return _build_and_check(model, library, device, precision or "fp32", cases)
+    return attempt(precision or "fp32")
 
 
-def _build_and_check(
-    model: Model, library: Library, device: Device, precision: str, cases: list[Case]
-) -> CheckedEngine:
-    engine, runner = _build_and_load(model, library, device, precision)
-    with runner:
-        difference = worst_difference(runner, cases)
-        kernels = runner.compiled_kernels()
-    if difference > TOLERANCE[precision]:
-        raise BackendError(
-            f"The {model.name}'s {precision} engine differs from the CPU by {difference:.2g}, where "
-            f"{TOLERANCE[precision]} is allowed, so it is not used."
-        )
-    return CheckedEngine(dataclasses.replace(engine, kernels=kernels), difference)
-
-
-def _build_and_load(
-    model: Model, library: Library, device: Device, precision: str
+def build_and_load(
+    model: Model, library: Library, device: Device, precision: str, calibration: Sequence[Arrays] = ()
 ) -> tuple[Engine, TensorRTRunner]:
-    def build(this_gpu_only: bool) -> Engine:
-        with device.active():
-            return Engine(precision, build_plan(model, precision, library, this_gpu_only))
+    """The engine is not checked."""
+    from inkgrade.engine.design import design_engine
 
-    engine = build(this_gpu_only=False)
+    design = design_engine(model, precision, calibration)
+
+    def attempt(this_gpu_only: bool) -> tuple[Engine, TensorRTRunner]:
+        with device.active():
+            plan = build_plan(model, design, library, this_gpu_only)
+        engine = Engine(precision, plan, takes_strips=design.takes_strips)
+        runner = load_runner(model, engine, library, device)
+        return dataclasses.replace(engine, kernels=runner.execution.compiled_kernels()), runner
+
     try:
-        return engine, TensorRTRunner(model, engine, library, device)
+        return attempt(this_gpu_only=False)
     except BackendError:
         if not library.is_rtx:
             raise
     # TensorRT-RTX's default targets leave out some GPUs that it can run on, such as Turing.
-    engine = build(this_gpu_only=True)
-    return engine, TensorRTRunner(model, engine, library, device)
+    return attempt(this_gpu_only=True)

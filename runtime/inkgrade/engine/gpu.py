@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,30 +12,47 @@ from inkgrade.engine.cache import Engine
 from inkgrade.engine.device import Device
 from inkgrade.engine.execution import Execution
 from inkgrade.engine.library import Library
-from inkgrade.engine.runner import Arrays, Runner
+from inkgrade.engine.profiles import profiles_of
+from inkgrade.engine.runner import Arrays, Runner, StripRunner
+from inkgrade.engine.strip_batches import StripBatches
+from inkgrade.errors import BackendError
 
 
 class TensorRTRunner(Runner):
     backend = "tensorrt"
 
     def __init__(self, model: Model, engine: Engine, library: Library, device: Device) -> None:
-        self._lock = threading.Lock()
-        self._execution = Execution(library, device, model.name, engine.plan, engine.kernels)
+        self.execution = Execution(
+            library, device, model.name, engine, profiles_of(model, engine.takes_strips)
+        )
         # A runner that is never closed must still go in order, and before the driver does at exit.
-        self._release = weakref.finalize(self, self._execution.close)
-        description = f"{library.title}, {engine.precision}, on {device.name}"
-        super().__init__(model, self._execution.input_types, description)
-
-    def compiled_kernels(self) -> bytes:
-        with self._lock:
-            return self._execution.compiled_kernels()
+        self._release = weakref.finalize(self, self.execution.close)
+        graphs = ", CUDA graphs" if self.execution.has_cuda_graphs else ""
+        types = {"image": np.dtype(np.float32)} if engine.takes_strips else self.execution.input_types
+        super().__init__(model, types, f"{library.title}, {engine.precision}{graphs}, on {device.name}")
 
     def close(self) -> None:
-        with self._lock:
-            self._release()
+        self._release()
 
     def _run(self, feeds: Mapping[str, np.ndarray]) -> Arrays:
-        with self._lock:
-            if not self._release.alive:
-                raise self._closed_error()
-            return self._execution.run(feeds)
+        (outputs,) = self.execution.run_all([feeds])
+        # A NaN embedding is like nothing, so it would pass for a wrong answer.
+        if any(array.dtype.kind == "f" and np.isnan(array).any() for array in outputs.values()):
+            raise BackendError(f"The {self._model.name} gave NaN on {self.description}.")
+        return outputs
+
+
+class TensorRTStripRunner(TensorRTRunner, StripRunner):
+    def __init__(self, model: Model, engine: Engine, library: Library, device: Device) -> None:
+        super().__init__(model, engine, library, device)
+        self._batches = StripBatches(model, self.execution.run_all)
+
+    def log_probs(self, strips: Sequence[np.ndarray], widths: Sequence[int]) -> list[np.ndarray]:
+        return self._batches.log_probs(strips, widths)
+
+    def _run(self, feeds: Mapping[str, np.ndarray]) -> Arrays:
+        return self._batches.run(dict(feeds))
+
+
+def load_runner(model: Model, engine: Engine, library: Library, device: Device) -> TensorRTRunner:
+    return (TensorRTStripRunner if engine.takes_strips else TensorRTRunner)(model, engine, library, device)

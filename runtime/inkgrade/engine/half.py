@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from inkgrade.engine.graphs import read_constants, with_contents
+from inkgrade.engine.graphs import copy_nodes, read_constants, with_contents
 
 RECURRENT = {"LSTM", "GRU", "RNN"}
 HEAVY = {"Conv", "ConvTranspose", "Gemm", "MatMul"} | RECURRENT
@@ -30,15 +30,15 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     """`model` must have had its weights expanded."""
     constants = {name: _clamp_mask(value) for name, value in read_constants(model.graph).items()}
     floats = _float_tensors(model) | {name for name, value in constants.items() if value.dtype == np.float32}
+    # TensorRT runs a layer in int8 only if no cast parts it from its DequantizeLinear.
+    quantized = {node.output[0] for node in model.graph.node if node.op_type == "DequantizeLinear"}
     made_in_half: set[str] = set()
     has_twin: set[str] = set()
     nodes = []
     # Every tensor keeps its name and type, and gains an fp16 twin where needed. Unused casts are dropped.
-    for original in model.graph.node:
-        node = onnx.NodeProto()
-        node.CopyFrom(original)
+    for node in copy_nodes(model):
         operands = [name for name in node.input if name in floats]
-        if not _goes_half(node, operands, constants, made_in_half):
+        if quantized.intersection(operands) or not _goes_half(node, operands, constants, made_in_half):
             _clamp_fill(node)
             nodes.append(node)
             continue

@@ -13,6 +13,7 @@ from inkgrade.errors import BackendError
 
 FLAVOURS = {"tensorrt": "TensorRT", "tensorrt_rtx": "TensorRT-RTX"}
 OLDEST_TENSORRT = (10, 3)
+JETSON_RELEASE = Path("/etc/nv_tegra_release")
 
 
 class Library:
@@ -43,9 +44,22 @@ class Library:
         reason = " ".join(self.take_messages()[-3:]) or "it gave no reason"
         return BackendError(f"{self.title} could not {action}: {reason}")
 
+    def require(self, succeeded: bool, action: str) -> None:
+        if not succeeded:
+            raise self.failure(action)
+
+
+def is_jetson() -> bool:
+    return JETSON_RELEASE.exists()
+
+
+def require_onnx() -> None:
+    if importlib.util.find_spec("onnx") is None:
+        raise BackendError(f"Building an engine needs onnx. {install_advice()}")
+
 
 def install_advice() -> str:
-    if Path("/etc/nv_tegra_release").exists():
+    if is_jetson():
         return (
             "On a Jetson, use JetPack 6.1 or newer, make the environment with --system-site-packages "
             'and run: pip install "inkgrade[jetson]"'

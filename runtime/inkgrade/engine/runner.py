@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -62,3 +62,11 @@ class Runner(ABC):
             low <= size <= high for low, size, high in zip(shapes.min, array.shape, shapes.max, strict=True)
         ):
             raise ValueError(f"{what} has shape {array.shape}, outside {shapes.min} to {shapes.max}")
+
+
+class StripRunner(Runner):
+    """A recognizer's runner that batches lines itself, and takes them as they were cut from the page."""
+
+    @abstractmethod
+    def log_probs(self, strips: Sequence[np.ndarray], widths: Sequence[int]) -> list[np.ndarray]:
+        """Frames by classes for each uint8 strip, as if it alone were padded with paper to its width."""

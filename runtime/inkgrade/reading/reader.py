@@ -43,6 +43,10 @@ class Reader:
         self.description = self._recognizer.runner.description
         self.fingerprint = reading_fingerprint(model, line)
 
+    @property
+    def recognizer(self) -> Recognizer:
+        return self._recognizer
+
     def read(self, path: str | Path) -> Iterator[PageReading]:
         """Raises ScanError at the first page that cannot be read."""
         for result in self.read_all([path]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from inkgrade.bundle import Model
 from inkgrade.engine import open_runner
+from inkgrade.engine.runner import StripRunner
 from inkgrade.errors import BackendError
 from inkgrade.reading.decoding import Decoder, Symbol
 from inkgrade.reading.strips import split_to_fit
@@ -48,8 +49,14 @@ class Recognizer:
             ]
         return lines
 
+    def set_batch_size(self, lines: int) -> None:
+        """At most the manifest's largest batch."""
+        self._batch_size = lines
+
     def log_probs(self, strips: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Frames by classes for each strip. None may be wider than the rules allow."""
+        if isinstance(self.runner, StripRunner):
+            return self.runner.log_probs(strips, [self.rules.padded_width(each.shape[1]) for each in strips])
         by_width = defaultdict(list)
         for index, strip in enumerate(strips):
             by_width[self.rules.padded_width(strip.shape[1])].append(index)

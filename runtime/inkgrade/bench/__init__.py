@@ -1,0 +1,1 @@
+"""Measures speed, memory, power and agreement on this machine. Only the command line imports it."""

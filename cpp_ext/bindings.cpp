@@ -149,8 +149,9 @@ LogProbs frames_of(const Floats& scores) {
     require(scores.shape(1) >= 1, "the scores must have a class");
     require(std::max(scores.shape(0), scores.shape(1)) <= kLongestSide, "the scores are too large");
     const LogProbs view{scores.data(), static_cast<int>(scores.shape(0)), static_cast<int>(scores.shape(1))};
-    require(std::all_of(view.values, view.row(view.frames), [](float value) { return value < INFINITY; }),
-            "the scores must not hold NaN or positive infinity");
+    int sound = 1;  // With no early exit, so that it vectorises.
+    for (const float* value = view.values; value != view.row(view.frames); ++value) sound &= *value < INFINITY;
+    require(sound, "the scores must not hold NaN or positive infinity");
     return view;
 }
 

@@ -57,21 +57,21 @@ INKGRADE_INLINE void dots(const float* one, const float* const* rows, size_t siz
     }
 }
 
-// The products of a panel, which interleaves 2 * Lanes vectors, with `Rows` others. Sums stay in registers.
-template <size_t Lanes, size_t Rows>
+// The products of a panel, which interleaves Parts * Lanes vectors, with `Rows` others. Sums stay in registers.
+template <size_t Lanes, size_t Rows, size_t Parts>
 INKGRADE_INLINE void tile(const float* panel, const float* const* rows, size_t size, float* results) {
     using Floats = typename Simd<Lanes>::Floats;
     Floats low[Rows] = {}, high[Rows] = {};
-    const Floats* pair = reinterpret_cast<const Floats*>(panel);
-    for (size_t i = 0; i < size; ++i, pair += 2)
+    const Floats* parts = reinterpret_cast<const Floats*>(panel);
+    for (size_t i = 0; i < size; ++i, parts += Parts)
         for (size_t row = 0; row < Rows; ++row) {
-            low[row] += pair[0] * rows[row][i];
-            high[row] += pair[1] * rows[row][i];
+            low[row] += parts[0] * rows[row][i];
+            if constexpr (Parts == 2) high[row] += parts[1] * rows[row][i];
         }
     for (size_t row = 0; row < Rows; ++row)
         for (size_t lane = 0; lane < Lanes; ++lane) {
             results[lane * kBlock + row] = low[row][lane];
-            results[(lane + Lanes) * kBlock + row] = high[row][lane];
+            if constexpr (Parts == 2) results[(lane + Lanes) * kBlock + row] = high[row][lane];
         }
 }
 
@@ -121,13 +121,13 @@ protected:
 struct Job {
     Vectors a, b;
     size_t first;
-    bool in_panels;
+    size_t width;  // of a panel, or 1 for too few vectors to fill one
     Sink& sink;
 };
 
 template <size_t Lanes, size_t Rows>
 INKGRADE_INLINE void score(const Job& job) {
-    const size_t size = job.a.size, width = job.in_panels ? 2 * Lanes : 1;
+    const size_t size = job.a.size, width = job.width;
     std::vector<float> storage((job.a.count + width - 1) / width * width * size + Lanes);
     float* units = storage.data() + -reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % Lanes;
     Block block;
@@ -143,8 +143,10 @@ INKGRADE_INLINE void score(const Job& job) {
         block.take<Lanes>(job.b, first);
         for (size_t start = 0; start < job.a.count; start += width) {
             for (size_t row = 0; row < block.count; row += Rows) {
-                if (job.in_panels) tile<Lanes, Rows>(units + start * size, block.rows + row, size, results + row);
-                else dots<Lanes, Rows>(units + start * size, block.rows + row, size, results + row);
+                const float* panel = units + start * size;
+                if (width == 1) dots<Lanes, Rows>(panel, block.rows + row, size, results + row);
+                else if (width == Lanes) tile<Lanes, Rows, 1>(panel, block.rows + row, size, results + row);
+                else tile<Lanes, Rows, 2>(panel, block.rows + row, size, results + row);
             }
             for (size_t index = start; index < std::min(start + width, job.a.count); ++index) {
                 float* scores = results + (index - start) * kBlock;
@@ -202,14 +204,15 @@ size_t usable_cores() {
 
 // Threads share out `a`, so no score depends on how many there are.
 void score_all(Vectors a, Vectors b, Sink& sink) {
-    const size_t width = 2 * kernel().lanes, panels = (a.count + width - 1) / width;
-    const bool in_panels = 5 * a.count > width;
+    const size_t lanes = kernel().lanes;
+    const size_t width = a.count > lanes ? 2 * lanes : 4 * a.count > lanes ? lanes : 1;
+    const size_t panels = (a.count + width - 1) / width;
     const auto worth = static_cast<size_t>(static_cast<double>(a.count) * b.count * a.size / kWorkPerThread);
     const size_t threads = worth > 1 ? std::min({worth, panels, usable_cores()}) : 1;
     const auto share = [&](size_t thread) {
         const size_t first = panels * thread / threads * width;
         const size_t end = std::min(a.count, panels * (thread + 1) / threads * width);
-        kernel().score({{a.row(first), end - first, a.size}, b, first, in_panels, sink});
+        kernel().score({{a.row(first), end - first, a.size}, b, first, width, sink});
     };
     std::vector<std::future<void>> others;
     for (size_t thread = 1; thread < threads; ++thread)

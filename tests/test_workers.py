@@ -22,7 +22,7 @@ def test_results_keep_their_order_and_few_jobs_are_taken_ahead():
     results = []
     for result in Workers(3).stream(jobs()):
         results.append(result)
-        assert len(taken) <= len(results) // 2 + 5
+        assert len(taken) <= len(results) // 2 + 8
     assert results == [each for number in range(100) for each in (number, None)]
 
 

@@ -53,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] not in (["train"], ["export"]):
         # The pages fill the cores. NumPy's own threads would spin beside them, from the moment it loads.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # A reading thread needs Python's lock briefly between kernels, and would wait 5 ms for it each time.
+        sys.setswitchinterval(2e-4)
     named = [name for name in COMMANDS if words[:1] == [name]]
     args = build_parser(named or COMMANDS).parse_args(words)
     try:

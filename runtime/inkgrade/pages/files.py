@@ -48,6 +48,18 @@ def fetch_pages(path: str | os.PathLike[str]) -> Generator[PendingPage, None, No
 
 def decode_pages(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[Page | ScanError]:
     """One result for each of these pages of an open scan, counted from 1."""
+    return map(finish_page, fetch_numbered(file, name, numbers))
+
+
+def finish_page(item: Page | PendingPage | ScanError) -> Page | ScanError:
+    try:
+        return item() if callable(item) else item
+    except ScanError as error:
+        return error
+
+
+def fetch_numbered(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[PendingPage | ScanError]:
+    """Like `decode_pages`, but leaves a JPEG's decoding to the caller."""
     try:
         with _naming(name):
             scan = _recognise(file)
@@ -58,7 +70,7 @@ def decode_pages(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[
     with closing(scan):
         for number in numbers:
             try:
-                yield _fetch(scan, name, number)()
+                yield _fetch(scan, name, number)
             except ScanError as error:
                 yield error
 

@@ -70,9 +70,10 @@ class Spelling:
 
     def classes(self, text: str) -> list[int] | None:
         tokens = to_tokens(text) if self._by_shape and not text.isascii() else list(text)
-        if not all(token in self._classes for token in tokens):
+        try:
+            return [index for token in tokens if (index := self._classes[token]) != self.blank]
+        except KeyError:
             return None
-        return [index for token in tokens if (index := self._classes[token]) != self.blank]
 
 
 spelling_of = lru_cache(maxsize=32)(Spelling)

@@ -13,7 +13,7 @@ import numpy as np
 
 from inkgrade.bundle import Bundle, Model
 from inkgrade.errors import ScanError
-from inkgrade.pages import Page, PendingPage, fetch_pages
+from inkgrade.pages import Page, PendingPage, fetch_pages, finish_page
 from inkgrade.reading.booklet.form import DAMAGED
 from inkgrade.reading.booklet.locating import DamagedError, Located, locate
 from inkgrade.reading.decoding import Symbol, split_words
@@ -85,10 +85,7 @@ class Reader:
         return self._workers.stream(None if item is None else partial(self._finish, item) for item in items)
 
     def _finish(self, item: Page | PendingPage | ScanError) -> PageReading | ScanError:
-        try:
-            page = item() if callable(item) else item
-        except ScanError as error:
-            return error
+        page = finish_page(item)
         return page if isinstance(page, ScanError) else self._read_page(page)
 
     def _read_page(self, page: Page) -> PageReading | ScanError:

@@ -13,6 +13,8 @@ Result = TypeVar("Result")
 
 # Each holds a page, and past this many they mostly wait for Python's lock.
 _MOST_THREADS = 12
+# Enough waiting pages to keep the threads busy while the caller marks a script.
+_AHEAD = 4
 
 
 def usable_cores() -> int:
@@ -34,7 +36,7 @@ class Workers:
             for job in jobs:
                 pending.append(job and self._pool.submit(job))
                 running += job is not None
-                while pending and (running > self._threads + 1 or not pending[0] or pending[0].done()):
+                while pending and (running > self._threads + _AHEAD or not pending[0] or pending[0].done()):
                     oldest = pending.popleft()
                     running -= oldest is not None
                     yield oldest and oldest.result()

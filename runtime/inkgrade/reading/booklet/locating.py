@@ -63,10 +63,11 @@ def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 def _solid_spots(grey: Grey) -> int:
     """Roughly how many patches of solid ink stand on paper. A pen's stroke is too thin to be one."""
     step = max(1, round(max(grey.shape) / _THUMBNAIL))
-    small = grey[::step, ::step]
+    small = np.ascontiguousarray(grey[::step, ::step])
     if min(small.shape) < 40:
         return 0
-    dark = small < 0.55 * np.percentile(small[::4, ::4], 90)
+    greys = np.sort(small[::4, ::4], axis=None, kind="stable")
+    dark = small < int(np.ceil(0.55 * greys[len(greys) * 9 // 10]))
     rows, columns = dark.shape
 
     def shifted(down: int, across: int) -> np.ndarray:

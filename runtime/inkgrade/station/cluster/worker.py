@@ -14,7 +14,7 @@ from distributed import WorkerPlugin, get_worker
 
 from inkgrade.bundle import MANIFEST, Bundle
 from inkgrade.errors import BackendError, ScanError
-from inkgrade.pages import decode_pages
+from inkgrade.pages import fetch_numbered
 from inkgrade.reading import PageReading, Reader
 from inkgrade.reading.reader import reading_fingerprint
 
@@ -62,4 +62,4 @@ def hold(content: bytes) -> bytes:
 
 def read(plugin: str, content: bytes, name: str, numbers: Sequence[int]) -> list[PageReading | ScanError]:
     reader = get_worker().plugins[plugin].reader()
-    return list(reader.read_decoded(decode_pages(io.BytesIO(content), name, numbers)))
+    return list(reader.read_decoded(fetch_numbered(io.BytesIO(content), name, numbers)))

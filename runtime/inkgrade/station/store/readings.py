@@ -16,7 +16,7 @@ from inkgrade.station.store import scans
 from inkgrade.station.store.database import NotFoundError, Store
 
 if TYPE_CHECKING:
-    from inkgrade.pages import Page
+    from inkgrade.pages import PendingPage
     from inkgrade.reading import Reader
 
 
@@ -51,7 +51,7 @@ class LocalReader:
         return self._loaded().description
 
     def read(self, store: Store, jobs: Iterable[Job]) -> Iterator[PageReading | ScanError]:
-        yield from self._loaded().read_decoded(page for job in jobs for page in _decoded(store, job))
+        yield from self._loaded().read_decoded(page for job in jobs for page in _fetched(store, job))
 
     def close(self) -> None:
         if self._reader is not None:
@@ -98,9 +98,12 @@ def load(store: Store, scan: str, number: int, reader: str, name: str) -> PageRe
         return None
 
 
-def _decoded(store: Store, job: Job) -> Iterator[Page | ScanError]:
+def _fetched(store: Store, job: Job) -> Iterator[PendingPage | ScanError]:
+    from inkgrade.pages import fetch_numbered
+
     try:
-        yield from scans.decode(store, job.scan, job.numbers, job.name)
+        with scans.open_file(store, job.scan) as file:
+            yield from fetch_numbered(file, job.name, job.numbers)
     except NotFoundError:
         yield from (ScanError(f"{job.name}: it was deleted") for _ in job.numbers)
 

@@ -1,12 +1,11 @@
-"""A station with no server around it, for the tests of its routes."""
+"""A station for the tests of the web app: with no server around it, or as `inkgrade serve`."""
 
 import re
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
-
-from inkgrade.cli.demo import SAMPLES
-from inkgrade.station.store import exams, pages, scans, scripts
-from inkgrade.station.store.marker import Marker
 
 PASSWORD = "a teacher's words"
 
@@ -17,6 +16,7 @@ class Browser:
     def __init__(self, app, address="127.0.0.1"):
         from fastapi.testclient import TestClient
 
+        self.app = app
         self.client = TestClient(app, base_url="http://localhost", client=(address, 50000))
         self.csrf = ""
         self.get("/login")
@@ -43,16 +43,15 @@ def open_station(store, **options):
     return browser
 
 
-def add_sample_exam(store, name="Science", copies=1, **options):
-    """The demo's synthetic scripts and key, not yet marked."""
-    exam = exams.create(store, name, **options).id
-    exams.set_key(store, exam, "key.csv", (SAMPLES / "key.csv").read_bytes())
-    for path in sorted(SAMPLES.glob("*.png")) * copies:
-        script = scripts.create(store, exam, path.stem)
-        pages.add(store, exam, scans.add(store, path).hash, 1, path.name, script=script.id)
-    return exam
-
-
-def mark_pending(store):
-    with Marker(store, backend="cpu") as marker:
-        marker.run_pending()
+@contextmanager
+def serving(folder):
+    """The address of a real station, on a free port."""
+    command = [sys.executable, "-m", "inkgrade", "serve", "--out", folder, "--port", "0", "--backend", "cpu"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = process.stderr.readline()
+            assert "http://127.0.0.1:" in said, said
+            yield re.search(r"(http\S+)/", said)[1]
+        finally:
+            process.terminate()
+        assert "Traceback" not in process.stderr.read()

@@ -33,6 +33,7 @@ SCREENS = (
     "review",
     "results",
     "kiosk",
+    "exchange",
 )
 
 

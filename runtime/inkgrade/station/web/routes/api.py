@@ -15,7 +15,7 @@ from inkgrade.station.store import exams, marks, scripts, spot_checks, teacher
 from inkgrade.station.web.context import LONGEST_NAME, TheExam, TheKey, TheScript, TheStore
 from inkgrade.station.web.guards import STAFF, TEACHER, address_of
 from inkgrade.station.web.logins import LIFETIME
-from inkgrade.station.web.routes import results
+from inkgrade.station.web.routes import exchange, results
 from inkgrade.station.web.routes.key import set_uploaded_key
 from inkgrade.station.web.routes.scripts import marked
 
@@ -193,5 +193,7 @@ def reopen(store: TheStore, exam: TheExam) -> Exam:
 
 teachers.get("/{exam_id}/downloads/{name}")(results.download)
 teachers.get("/{exam_id}/scripts/{script_id}/annotated.pdf")(results.annotated)
+teachers.get("/{exam_id}/exchange")(exchange.export_file)
+teachers.post("/import")(exchange.import_file)
 router.include_router(staff)
 router.include_router(teachers)

@@ -1,0 +1,58 @@
+"""Carrying an exam to or from another station on a USB stick."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response, UploadFile
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from inkgrade.errors import UsageError
+from inkgrade.station.exchange import Report, export_exam, import_exam
+from inkgrade.station.reports.archive import file_name
+from inkgrade.station.store import exams
+from inkgrade.station.web.context import TheExam, TheStore, Tick
+from inkgrade.station.web.guards import TEACHER
+from inkgrade.station.web.rendering import attachment, render
+
+router = APIRouter(dependencies=[TEACHER])
+
+
+@router.get("/exchange")
+def show(request: Request, store: TheStore) -> Response:
+    return render(request, "exchange.html", listed=exams.listed(store), report=None)
+
+
+@router.post("/exchange")
+def take(request: Request, store: TheStore, file: UploadFile, theirs: Tick = False) -> Response:
+    try:
+        report = import_file(store, file, theirs)
+    except UsageError as error:
+        return render(request, "exchange.html", 400, listed=exams.listed(store), report=None, error=str(error))
+    return render(request, "exchange.html", listed=exams.listed(store), report=report)
+
+
+@router.get("/exams/{exam_id}/exchange")
+def export_file(store: TheStore, exam: TheExam, blank: bool = False) -> Response:
+    """The exam as one file. A `blank` one has only the key and the roster."""
+    # If the download is broken off, the folder goes when this object does.
+    folder = tempfile.TemporaryDirectory(".tmp", ".", store.folder)
+    path = Path(folder.name, "exam")
+    export_exam(store, exam.id, path, blank=blank, who="teacher")
+    headers, after = attachment(f"{file_name(exam.name)}.inkgrade"), BackgroundTask(folder.cleanup)
+    return FileResponse(path, headers=headers, media_type="application/octet-stream", background=after)
+
+
+def import_file(store: TheStore, file: UploadFile, theirs: bool = False) -> Report:
+    """Merges an exchange file. With `theirs` it wins the conflicts, which are listed either way."""
+    with tempfile.TemporaryDirectory(".tmp", ".", store.folder) as folder:
+        path = Path(folder, "exam")
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file.file, copy)
+        try:
+            return import_exam(store, path, theirs=theirs, who="teacher")
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(path), file.filename or "The file")) from error

@@ -31,7 +31,9 @@ def take(request: Request, store: TheStore, file: UploadFile, theirs: Tick = Fal
     try:
         report = import_file(store, file, theirs)
     except UsageError as error:
-        return render(request, "exchange.html", 400, listed=exams.listed(store), report=None, error=str(error))
+        return render(
+            request, "exchange.html", 400, listed=exams.listed(store), report=None, error=str(error)
+        )
     return render(request, "exchange.html", listed=exams.listed(store), report=report)
 
 

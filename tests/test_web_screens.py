@@ -28,10 +28,7 @@ def catch_up(store):
 
 
 def shown(response):
-    return {
-        name: value
-        for name, value in re.findall(r'name="(script|question|mode)" value="(.*?)"', response.text)
-    }
+    return dict(re.findall(r'name="(script|question|mode)" value="(.*?)"', response.text))
 
 
 def test_users_text_stays_text(browser, marked_store):
@@ -144,9 +141,7 @@ def test_the_api_marks_an_exam(browser, marked_store):
     )
     url = f"/api/exams/{api.post('/api/exams', json={'name': 'తెలుగు'}).json()['id']}"
     assert api.put(f"{url}/key", files={"file": ("key.csv", KEY)}).status_code == 204
-    (script,) = api.post(
-        f"{url}/scans", files={"files": ("a.png", (SAMPLES / "ravi.png").read_bytes())}
-    ).json()["scripts"]
+    script = add_script(marked_store, 2, "ravi")
     assert api.get(url).json()["progress"]["pending"] == 1
     catch_up(marked_store)
     assert (

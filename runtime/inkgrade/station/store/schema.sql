@@ -160,3 +160,24 @@ CREATE INDEX audit_undoable ON audit (exam, who, id) WHERE undoable;
 
 -- What `grade` wrote into marks.csv, by which it knows a teacher's edits.
 CREATE TABLE ledgers (exam INTEGER PRIMARY KEY REFERENCES exams ON DELETE CASCADE, content BLOB NOT NULL);
+
+-- What became of an exam's last batch of pages, and the folder that is watched for more.
+CREATE TABLE intakes (
+    exam INTEGER PRIMARY KEY REFERENCES exams ON DELETE CASCADE,
+    receipt TEXT NOT NULL DEFAULT '',
+    folder TEXT NOT NULL DEFAULT '',
+    split TEXT NOT NULL DEFAULT 'file',
+    pages_each INTEGER NOT NULL DEFAULT 1,
+    trouble TEXT NOT NULL DEFAULT ''
+);
+
+CREATE TABLE watched_files (
+    exam INTEGER NOT NULL REFERENCES exams ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    stamp TEXT NOT NULL,  -- its size and time when it was dealt with
+    scan TEXT NOT NULL,  -- empty if it was refused
+    refusal TEXT NOT NULL,
+    PRIMARY KEY (exam, path)
+) WITHOUT ROWID;
+
+CREATE INDEX pages_by_pixels ON pages (exam, json_extract(details, '$.pixels'));

@@ -1,0 +1,164 @@
+"""Drives a SANE scanner through `scanimage`, so that a driver that crashes or hangs cannot stop the station."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from inkgrade.errors import UsageError
+from inkgrade.pages import natural_key
+from inkgrade.pages.limits import MAX_PAGES
+from inkgrade.station.intake.batches import FRONT, Incoming, Receipt, take_in, take_in_backs, waiting_fronts
+from inkgrade.station.intake.splitting import Split
+from inkgrade.station.store import Store, exams
+
+# `fronts` and then `backs` are duplex by hand, for a feeder that sees one side.
+FEEDS = ("feeder", "duplex", "fronts", "backs", "flatbed")
+STOPPED = "the scanner stopped partway through the stack"
+_DPI, _LONGEST_MM = 300, 356
+_ASKING_SECONDS, _PAGE_SECONDS = 60, 120
+_FEEDER, _DUPLEX = "adf|feeder", "duplex|both"
+_busy = threading.Lock()
+
+_Options = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Scanner:
+    device: str
+    label: str
+
+
+def find_scanners() -> list[Scanner]:
+    listing = _ask("--formatted-device-list=%d\t%v %m%n")
+    return [Scanner(*line.split("\t", 1)) for line in listing.splitlines() if "\t" in line]
+
+
+def scan(store: Store, exam: int, device: str, feed: str, split: Split, *, who: str = "") -> tuple[Receipt, str]:
+    """Also returns what stopped the scanner early, if anything. The pages up to then are kept."""
+    exams.require_open(store, exam)
+    if feed in ("fronts", "backs") and bool(waiting_fronts(store, exam)) == (feed == "fronts"):
+        raise UsageError("Scan a stack's fronts, and then its backs, before the next stack")
+    if split.by in ("file", "folder"):  # The stack is one script.
+        split = replace(split, by="folder")
+    with _scanned(device, feed, store.folder) as (paths, trouble):
+        # A back belongs in its front's folder.
+        stack = waiting_fronts(store, exam)[0].source.split("/")[0] if feed == "backs" else ""
+        stack = stack or f"scan-{time.strftime('%m%d-%H%M%S')}"
+        files = [Incoming(path, f"{stack}/{stack}-{feed}-{at}.png") for at, path in enumerate(paths, 1)]
+        if feed == "backs" and not trouble:
+            return take_in_backs(store, exam, files, split, who=who), ""
+        hold = STOPPED if trouble and split.by != "qr" else FRONT if feed == "fronts" else ""
+        return take_in(store, exam, files, split, hold=hold, who=who), trouble
+
+
+def feed_arguments(options: _Options, feed: str) -> list[str]:
+    """Drivers name the feeder, and ask for duplex, each in their own way."""
+    if feed not in FEEDS:
+        raise UsageError(f"The feed must be one of {', '.join(FEEDS)}")
+    if feed == "flatbed":
+        return _choose(options, "--source", "flatbed|table|normal")
+    feeder = _choose(options, "--source", f"^(?!.*({_DUPLEX}|back)).*({_FEEDER})")
+    if not feeder and _choose(options, "--source", "flatbed|table"):
+        raise UsageError("This scanner has no feeder; choose the glass")
+    if feed != "duplex":
+        return feeder
+    if source := _choose(options, "--source", _DUPLEX):
+        return source
+    for name in ("--adf-mode", "--scan-mode", "--ScanMode"):
+        if mode := _choose(options, name, _DUPLEX):
+            return feeder + mode
+    if "--duplex" in options:
+        return [*feeder, "--duplex=yes"]
+    raise UsageError("This scanner sees one side at a time; scan the fronts, and then the backs")
+
+
+def parse_options(listing: str) -> dict[str, str]:
+    """Each option's choices or range, from `scanimage --all-options`."""
+    return dict(re.findall(r"^ {4}(--?[\w-]+) ?(.*?)(?: \[[^\[]*\])*$", listing, re.MULTILINE))
+
+
+@contextmanager
+def _scanned(device: str, feed: str, spool: Path) -> Iterator[tuple[list[Path], str]]:
+    if not _busy.acquire(blocking=False):
+        raise UsageError("The scanner is busy with another stack")
+    try:
+        # A device's name can point SANE at any host, so only one that it found itself is opened.
+        if device not in {each.device for each in find_scanners()}:
+            raise UsageError("That scanner is no longer there; check its cable and its power")
+        chosen = [f"--device-name={device}"]
+        chosen += feed_arguments(parse_options(_ask(*chosen, "--all-options")), feed)
+        chosen += _image_arguments(parse_options(_ask(*chosen, "--all-options")))
+        with tempfile.TemporaryDirectory(prefix=".scanning-", dir=spool) as folder:
+            count = 1 if feed == "flatbed" else MAX_PAGES
+            trouble = _run_batch([*chosen, "--format=png", "--batch=%d.png", f"--batch-count={count}"], folder)
+            # A page has another suffix until it is complete.
+            paths = sorted(Path(folder).glob("*.png"), key=lambda path: natural_key(path.name))
+            if not paths:
+                raise UsageError(f"Nothing was scanned: {trouble or 'the feeder is empty'}")
+            yield paths, trouble
+    finally:
+        _busy.release()
+
+
+def _run_batch(arguments: list[str], folder: str) -> str:
+    command, done = ["scanimage", *arguments], -1
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace") as process:
+        while done < (done := len(list(Path(folder).glob("*.png")))):
+            try:
+                said = process.communicate(timeout=_PAGE_SECONDS)[1]
+            except subprocess.TimeoutExpired:
+                continue
+            return _complaint(said) if process.returncode else ""
+        process.kill()
+    return "the scanner stopped answering"
+
+
+def _image_arguments(options: _Options) -> list[str]:
+    """Grey, near 300 dpi, and the whole page: some drivers default to a small corner of it."""
+    arguments = _choose(options, "--mode", "^(true )?gr[ae]y(?!.*diffusion)")
+    if offered := _numbers(options.get("--resolution", "")):
+        ranged = ".." in options["--resolution"]
+        best = min(max(offered[0], _DPI), offered[1]) if ranged else min(offered, key=lambda dpi: abs(dpi - _DPI))
+        arguments.append(f"--resolution={best:g}")
+    for name in ("--page-width", "--page-height", "-x", "-y"):
+        if "mm" in options.get(name, "") and len(span := _numbers(options[name])) > 1:
+            # These two widen what the last two allow, and scanimage then rounds down to that.
+            most = _LONGEST_MM if "--page-height" in options and len(name) == 2 else span[1]
+            arguments += [name, f"{min(most, _LONGEST_MM):g}"]
+    return arguments
+
+
+def _choose(options: _Options, name: str, pattern: str) -> list[str]:
+    choices = options.get(name, "").split("|")
+    return [f"{name}={choice}" for choice in choices if re.search(pattern, choice, re.IGNORECASE)][:1]
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", text)]
+
+
+def _ask(*arguments: str) -> str:
+    try:
+        done = subprocess.run(
+            ["scanimage", *arguments], capture_output=True, text=True, errors="replace", timeout=_ASKING_SECONDS
+        )
+    except FileNotFoundError as error:
+        raise UsageError("Scanning needs SANE: sudo apt install sane-utils") from error
+    except subprocess.TimeoutExpired as error:
+        raise UsageError("The scanner does not answer; switch it off and on") from error
+    if done.returncode:
+        raise UsageError(f"The scanner cannot be used: {_complaint(done.stderr)}")
+    return done.stdout
+
+
+def _complaint(said: str) -> str:
+    complaints = re.findall(r"^scanimage: (?:sane_\w+: )?(.+)", said, re.MULTILINE)
+    return complaints[-1] if complaints else "its driver failed"

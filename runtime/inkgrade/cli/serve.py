@@ -79,6 +79,7 @@ def _serve(store: Store, args: argparse.Namespace) -> None:
     try:
         import uvicorn
 
+        from inkgrade.station.intake.watching import watching
         from inkgrade.station.store.background import marking
         from inkgrade.station.web.app import create_app
         from inkgrade.station.web.guards import LOOPBACK, MEGABYTE
@@ -106,7 +107,11 @@ def _serve(store: Store, args: argparse.Namespace) -> None:
         config.load()
     except (OSError, ssl.SSLError) as error:
         raise UsageError(f"cannot use that certificate and key: {error}") from error
-    with _listen(args.host, args.port) as listener, marking(store, args.models, args.backend):
+    with (
+        _listen(args.host, args.port) as listener,
+        marking(store, args.models, args.backend),
+        watching(store),
+    ):
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(args.host, args.host)
         host = f"[{host}]" if ":" in host else host
         url = f"{'https' if https else 'http'}://{host}:{listener.getsockname()[1]}/"

@@ -55,11 +55,11 @@ def _walk(path: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     if real in ancestors:  # A link to a folder above.
         return
     for child in children:
-        if not _is_clutter(child):
+        if not is_clutter(child):
             yield from _walk(child, ancestors | {real})
 
 
-def _is_clutter(path: Path) -> bool:
+def is_clutter(path: Path) -> bool:
     name = path.name.casefold()
     if name.startswith(".") or name in _SYSTEM_NAMES:
         return True

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from inkgrade.errors import ScanError
+from inkgrade.pages.finding import is_clutter, natural_key
 from inkgrade.station.intake.examining import examine
 from inkgrade.station.intake.splitting import Sorter, Split
 from inkgrade.station.store import Store, exams, pages, scans
@@ -44,7 +45,7 @@ _Examined = tuple[str, int, str, dict[str, Any]]
 def take_in(
     store: Store, exam: int, files: Iterable[Incoming], split: Split, *, hold: str = "", who: str = ""
 ) -> Receipt:
-    """All of the batch is stored, or none of it. With `hold`, every page waits in the queue for that reason."""
+    """All of the batch is stored, or none. With `hold`, every page waits in the queue for that reason."""
     receipt = Receipt()
     examined = _examine(store, exam, files, receipt)
     with store.writing():
@@ -56,8 +57,10 @@ def take_in(
         return _settle(store, exam, batch, receipt)
 
 
-def take_in_backs(store: Store, exam: int, files: Iterable[Incoming], split: Split, *, who: str = "") -> Receipt:
-    """The stack whose fronts were held as `FRONT` has been turned over whole, so the last back comes first."""
+def take_in_backs(
+    store: Store, exam: int, files: Iterable[Incoming], split: Split, *, who: str = ""
+) -> Receipt:
+    """The stack whose fronts wait as `FRONT` has been turned over whole, so its last back comes first."""
     receipt = Receipt()
     examined = _examine(store, exam, files, receipt)
     with store.writing():
@@ -71,6 +74,26 @@ def take_in_backs(store: Store, exam: int, files: Iterable[Incoming], split: Spl
             for page in batch:
                 pages.unplace(store, page.id, UNPAIRED, who=who)
         return _settle(store, exam, batch, receipt)
+
+
+def sort_held(store: Store, exam: int, held: Sequence[StoredPage], *, who: str = "") -> Receipt:
+    """Pages that came one at a time are one script, unless their QR codes say otherwise."""
+    with store.writing():
+        batch = [page for page in held if page.script is None]
+        if batch:
+            as_one_file = [replace(page, source=batch[0].source, scan=batch[0].scan) for page in batch]
+            Sorter(store, exam, Split("file"), who).sort(as_one_file)
+        return _settle(store, exam, batch, Receipt())
+
+
+def in_order(files: Iterable[Incoming]) -> list[Incoming]:
+    """By name, and without what systems leave in a folder, as though the folder were on this machine."""
+    kept = [
+        file
+        for file in files
+        if "/" not in file.name or not any(is_clutter(file.path / part) for part in file.name.split("/")[1:])
+    ]
+    return sorted(kept, key=lambda file: [natural_key(part) for part in file.name.split("/")])
 
 
 def waiting_fronts(store: Store, exam: int) -> list[StoredPage]:
@@ -101,7 +124,9 @@ def _examine(store: Store, exam: int, files: Iterable[Incoming], receipt: Receip
     return examined
 
 
-def _add(store: Store, exam: int, examined: Sequence[_Examined], hold: str, receipt: Receipt) -> list[StoredPage]:
+def _add(
+    store: Store, exam: int, examined: Sequence[_Examined], hold: str, receipt: Receipt
+) -> list[StoredPage]:
     """The same file under the same name changes nothing, so that a batch may be sent again."""
     files = dict.fromkeys((scan, name) for scan, _, name, _ in examined)
     sql = "SELECT 1 FROM pages WHERE scan = ? AND source = ? AND +exam = ? AND NOT discarded"

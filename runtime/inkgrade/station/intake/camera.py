@@ -62,7 +62,8 @@ def _outshines(small: np.ndarray, corners: np.ndarray) -> bool:
         inward = corners.mean(axis=0) - (start + end) / 2
         inward *= 5 / np.linalg.norm(inward)
         inside, outside = (
-            np.rint(along + step).astype(int).clip(0, np.array(small.shape[::-1]) - 1) for step in (inward, -inward)
+            np.rint(along + step).astype(int).clip(0, np.array(small.shape[::-1]) - 1)
+            for step in (inward, -inward)
         )
         contrast = small[inside[:, 1], inside[:, 0]].astype(int) - small[outside[:, 1], outside[:, 0]]
         if np.median(contrast) < _LEAST_CONTRAST:

@@ -1,4 +1,4 @@
-"""What can be told of a page before it is read: its QR code, whether it is empty, and whether it came before."""
+"""What can be told of a page before it is read: its QR code, its hash and whether it is empty."""
 
 from __future__ import annotations
 

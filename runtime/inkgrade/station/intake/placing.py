@@ -66,9 +66,13 @@ def short_scripts(store: Store, exam: int) -> list[tuple[Script, list[int]]]:
     return short
 
 
+def is_settled(store: Store, script: int | None) -> bool:
+    """Whether the teacher has given it a mark."""
+    return bool(store.one("SELECT 1 FROM teacher_marks WHERE script = ?", script))
+
+
 def _drop_emptied(store: Store, moved: Sequence[StoredPage], who: str) -> None:
     """A script that has the teacher's marks stays, to take its pages back."""
     for script in {page.script for page in moved if page.script is not None}:
-        marked = store.one("SELECT 1 FROM teacher_marks WHERE script = ?", script)
-        if not marked and not pages.of_script(store, script):
+        if not is_settled(store, script) and not pages.of_script(store, script):
             scripts.remove(store, script, who=who)

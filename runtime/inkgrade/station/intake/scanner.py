@@ -1,4 +1,4 @@
-"""Drives a SANE scanner through `scanimage`, so that a driver that crashes or hangs cannot stop the station."""
+"""Drives a SANE scanner through `scanimage`, so that a faulty driver cannot stop the station."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ def find_scanners() -> list[Scanner]:
     return [Scanner(*line.split("\t", 1)) for line in listing.splitlines() if "\t" in line]
 
 
-def scan(store: Store, exam: int, device: str, feed: str, split: Split, *, who: str = "") -> tuple[Receipt, str]:
+def scan(
+    store: Store, exam: int, device: str, feed: str, split: Split, *, who: str = ""
+) -> tuple[Receipt, str]:
     """Also returns what stopped the scanner early, if anything. The pages up to then are kept."""
     exams.require_open(store, exam)
     if feed in ("fronts", "backs") and bool(waiting_fronts(store, exam)) == (feed == "fronts"):
@@ -98,7 +100,9 @@ def _scanned(device: str, feed: str, spool: Path) -> Iterator[tuple[list[Path], 
         chosen += _image_arguments(parse_options(_ask(*chosen, "--all-options")))
         with tempfile.TemporaryDirectory(prefix=".scanning-", dir=spool) as folder:
             count = 1 if feed == "flatbed" else MAX_PAGES
-            trouble = _run_batch([*chosen, "--format=png", "--batch=%d.png", f"--batch-count={count}"], folder)
+            trouble = _run_batch(
+                [*chosen, "--format=png", "--batch=%d.png", f"--batch-count={count}"], folder
+            )
             # A page has another suffix until it is complete.
             paths = sorted(Path(folder).glob("*.png"), key=lambda path: natural_key(path.name))
             if not paths:
@@ -110,7 +114,9 @@ def _scanned(device: str, feed: str, spool: Path) -> Iterator[tuple[list[Path], 
 
 def _run_batch(arguments: list[str], folder: str) -> str:
     command, done = ["scanimage", *arguments], -1
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace") as process:
+    with subprocess.Popen(
+        command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
         while done < (done := len(list(Path(folder).glob("*.png")))):
             try:
                 said = process.communicate(timeout=_PAGE_SECONDS)[1]
@@ -126,7 +132,11 @@ def _image_arguments(options: _Options) -> list[str]:
     arguments = _choose(options, "--mode", "^(true )?gr[ae]y(?!.*diffusion)")
     if offered := _numbers(options.get("--resolution", "")):
         ranged = ".." in options["--resolution"]
-        best = min(max(offered[0], _DPI), offered[1]) if ranged else min(offered, key=lambda dpi: abs(dpi - _DPI))
+        best = (
+            min(max(offered[0], _DPI), offered[1])
+            if ranged
+            else min(offered, key=lambda dpi: abs(dpi - _DPI))
+        )
         arguments.append(f"--resolution={best:g}")
     for name in ("--page-width", "--page-height", "-x", "-y"):
         if "mm" in options.get(name, "") and len(span := _numbers(options[name])) > 1:
@@ -148,7 +158,11 @@ def _numbers(text: str) -> list[float]:
 def _ask(*arguments: str) -> str:
     try:
         done = subprocess.run(
-            ["scanimage", *arguments], capture_output=True, text=True, errors="replace", timeout=_ASKING_SECONDS
+            ["scanimage", *arguments],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_ASKING_SECONDS,
         )
     except FileNotFoundError as error:
         raise UsageError("Scanning needs SANE: sudo apt install sane-utils") from error

@@ -35,7 +35,7 @@ _Group = tuple[str, list[StoredPage]]
 
 @dataclass(frozen=True)
 class Split:
-    """A script is a file, so many pages, a folder or a booklet. A numbered booklet's pages always stay together.
+    """A script is a file, so many pages, a folder or a booklet. A numbered booklet always stays whole.
 
     Batches with the same `origin` share their folders, so that a late file joins its folder's script.
     """
@@ -70,8 +70,11 @@ class Sorter:
             self._join(name, group, whole=self._split.by == "qr" or self._home(group[0].source) not in gaps)
 
     def _came_before(self, page: StoredPage) -> bool:
-        sql = "SELECT 1 FROM pages WHERE exam = ? AND json_extract(details, '$.pixels') = ? AND id < ?"
-        return bool(self._store.one(f"{sql} AND NOT discarded", self._exam, page.details.get("pixels"), page.id))
+        sql = (
+            "SELECT 1 FROM pages own JOIN pages other USING (exam, details)"
+            " WHERE own.id = ? AND other.id < own.id AND NOT other.discarded"
+        )
+        return "pixels" in page.details and bool(self._store.one(sql, page.id))
 
     def _foreign(self, batch: Sequence[StoredPage]) -> set[int]:
         key = exams.key(self._store, self._exam)
@@ -79,7 +82,9 @@ class Sorter:
         for page in batch:
             if sheet := sheet_of(page):
                 booklets.setdefault(sheet.copy or sheet, []).append(page)
-        foreign = [own for own in booklets.values() if key and not is_for(filter(None, map(sheet_of, own)), key)]
+        foreign = [
+            own for own in booklets.values() if key and not is_for(filter(None, map(sheet_of, own)), key)
+        ]
         return {page.id for own in foreign for page in own}
 
     def _join_booklets(self, batch: Sequence[StoredPage]) -> None:
@@ -133,7 +138,9 @@ class Sorter:
         if not coded:
             return
         each, numbers = coded[0][1].pages, [sheet.page for _, sheet in coded]
-        if list(range(1, each + 1)) * (len(coded) // each) != (sorted(numbers) if len(coded) == each else numbers):
+        if list(range(1, each + 1)) * (len(coded) // each) != (
+            sorted(numbers) if len(coded) == each else numbers
+        ):
             self._hold([page for page, _ in coded], OUT_OF_ORDER)
             return
         for start in range(0, len(coded), each):

@@ -19,7 +19,7 @@ from inkgrade.station.intake.splitting import Split
 from inkgrade.station.store import Store, audit, exams
 
 CHANGED = "its file changed after it was taken in"
-# Seconds: how long a file must lie unchanged, and how long a broken file or a short count may yet be completed.
+# Seconds: how long a file must lie unchanged, and how long a broken file or a short count is waited for.
 SETTLING, PATIENCE = 5.0, 120.0
 _POLL_SECONDS = 2.0
 _MOST_FILES = 50_000
@@ -82,17 +82,24 @@ class Watcher:
                 seen[path] = before[path] if before.get(path, ("",))[0] == stamp else (stamp, now)
         self._seen[exam] = seen
         ready = self._ready(seen, watched.split, now)
-        files = {path: Incoming(path, _printable(path.relative_to(watched.folder).as_posix())) for path in ready}
+        files = {
+            path: Incoming(path, _printable(path.relative_to(watched.folder).as_posix())) for path in ready
+        }
         digests = {path: file_digest(path) for path in ready}
         changed = [path for path in ready if path in done and done[path]["scan"] not in ("", digests[path])]
         for paths, hold in (([path for path in ready if path not in changed], ""), (changed, CHANGED)):
             if not paths:
                 continue
-            refused = take_in(self._store, exam, map(files.__getitem__, paths), watched.split, hold=hold, who=_WHO).refused
+            refused = take_in(
+                self._store, exam, map(files.__getitem__, paths), watched.split, hold=hold, who=_WHO
+            ).refused
             outcomes = [(path, refused.get(files[path].name, "")) for path in paths]
             self._store.run_many(
                 "INSERT OR REPLACE INTO watched_files VALUES (?, ?, ?, ?, ?)",
-                [(exam, bytes(path), seen[path][0], "" if why else digests[path], why) for path, why in outcomes],
+                [
+                    (exam, bytes(path), seen[path][0], "" if why else digests[path], why)
+                    for path, why in outcomes
+                ],
             )
             for path in paths:
                 self._counts.pop((path, seen[path][0]), None)

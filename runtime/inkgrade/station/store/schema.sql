@@ -180,4 +180,4 @@ CREATE TABLE watched_files (
     PRIMARY KEY (exam, path)
 ) WITHOUT ROWID;
 
-CREATE INDEX pages_by_pixels ON pages (exam, json_extract(details, '$.pixels'));
+CREATE INDEX pages_by_details ON pages (exam, details);

@@ -28,6 +28,9 @@ from inkgrade.station.web.routes import api, monitoring
 SCREENS = (
     "access",
     "exams",
+    "intake",
+    "queue",
+    "students",
     "key",
     "scripts",
     "review",

@@ -25,6 +25,7 @@ STOPPED = "the scanner stopped partway through the stack"
 _DPI, _LONGEST_MM = 300, 356
 _ASKING_SECONDS, _PAGE_SECONDS = 60, 120
 _FEEDER, _DUPLEX = "adf|feeder", "duplex|both"
+_OUT_OF_PAPER = 7  # SANE_STATUS_NO_DOCS
 _busy = threading.Lock()
 
 _Options = Mapping[str, str]
@@ -122,7 +123,7 @@ def _run_batch(arguments: list[str], folder: str) -> str:
                 said = process.communicate(timeout=_PAGE_SECONDS)[1]
             except subprocess.TimeoutExpired:
                 continue
-            return _complaint(said) if process.returncode else ""
+            return "" if process.returncode in (0, _OUT_OF_PAPER) else _complaint(said)
         process.kill()
     return "the scanner stopped answering"
 

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from inkgrade.errors import UsageError
 from inkgrade.station.intake import batches, placing
 from inkgrade.station.intake.examining import sheet_of
+from inkgrade.station.reports.upright import as_jpeg
 from inkgrade.station.store import NotFoundError, Store, exams, pages, scans, scripts
 from inkgrade.station.web.context import Id, PageNumber, Text, TheExam, TheStore, script_of
 from inkgrade.station.web.guards import STAFF, Staff
@@ -23,8 +24,8 @@ _PER_PAGE = 600
 def picture(grey: np.ndarray, width: int) -> Response:
     scale = min(1, width / grey.shape[1])
     size = max(1, round(grey.shape[1] * scale)), max(1, round(grey.shape[0] * scale))
-    jpeg = cv2.imencode(".jpg", cv2.resize(grey, size, interpolation=cv2.INTER_AREA))[1]
-    return Response(jpeg.tobytes(), media_type="image/jpeg")
+    small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    return Response(as_jpeg(np.asarray(small, np.uint8)), media_type="image/jpeg")
 
 
 @router.get("")

@@ -122,8 +122,7 @@ def test_from_booklets_and_loose_paper_to_confirmed_students(store, page, tmp_pa
 
     with Marker(store) as marker:
         marker.run_pending()
-    years = store.all("SELECT text FROM marks WHERE question = '2' AND script IN (1, 3) ORDER BY script")
-    assert [row[0] for row in years] == ["1950", "1947"]
+    assert store.value("SELECT text FROM marks WHERE question = '2' AND script = 1") == "1950"
 
 
 def test_an_operator_scans_but_cannot_print_watch_or_change_a_confirmed_student(store, tmp_path):

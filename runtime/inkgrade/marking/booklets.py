@@ -95,6 +95,10 @@ def _script_doubt(sheets: Sequence[Sheet], others: Sequence[PageReading], key: K
 
 def _answer(question: Question, written: _Written) -> Answer:
     words = tuple(word for _, line in written for word in line.words)
+    # From habit, students number an answer even in its own box. But `2. 5` may be a decimal.
+    label = words[0].text.lstrip("(Q") if len(words) > 1 else ""
+    if label == f"{question.name})" or (label == f"{question.name}." and not words[1].text[:1].isdigit()):
+        words = words[1:]
     text, doubt = text_of(words), ""
     if not text and any(word.struck for word in words):
         doubt = "the answer seems to be struck out"

@@ -85,8 +85,9 @@ def scan(
 
 
 @router.get("/camera")
-def show_camera(request: Request, store: TheStore, exam: TheExam) -> Response:
-    receipt, waiting = batches.last_receipt(store, exam.id), exams.progress(store, exam.id).waiting
+def show_camera(request: Request, store: TheStore, exam: TheExam, finished: bool = False) -> Response:
+    receipt = batches.last_receipt(store, exam.id) if finished else None
+    waiting = exams.progress(store, exam.id).waiting
     return render(request, "camera.html", exam=exam, receipt=receipt, waiting=waiting)
 
 

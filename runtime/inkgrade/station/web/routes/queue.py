@@ -72,7 +72,7 @@ def place(
             raise UsageError("Only the teacher can do that.")
         if action == "finish":
             batches.sort_held(store, exam.id, chosen, who=login.role)
-            return redirect(request, f"/exams/{exam.id}/scan/camera")
+            return redirect(request, f"/exams/{exam.id}/scan/camera?finished=1")
         if action == "add":
             if (target := scripts.named(store, exam.id, script.strip())) is None:
                 raise UsageError("Choose a script from the list.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from snowballstemmer.english_stemmer import EnglishStemmer
+from Stemmer import Stemmer
 
 SMALL_WORDS = """
     a an the of in on at for with as about this these those there their its his her our your my them him us me
@@ -28,4 +28,4 @@ ROLES = {"from": "from", "to": "to into towards toward", "than": "than", "around
 
 
 def stem(word: str) -> str:
-    return str(EnglishStemmer().stemWord(word))
+    return str(Stemmer("english", 0).stemWord(word))  # a new one each time, since it is not thread-safe

@@ -27,7 +27,7 @@ from inkgrade_export.encoder.vocabulary import SPECIAL
 from inkgrade_export.exporting.encoder import CARD
 from inkgrade_export.exporting.sentence_model import SentenceModel
 
-STEPS = 3000
+STEPS = 1000
 TOKENS_PER_BATCH, BATCHES_PER_STEP = 640, 3
 LAYER_RATE, TABLE_RATE, WARM_UP = 6e-4, 2e-2, 100
 MISREAD_RATES = (0.0, 0.0, 0.0, 0.03, 0.06, 0.12)

@@ -28,4 +28,5 @@ class Relatedness:
 
 
 def _blend(cosine: float, first: str, second: str) -> float:
-    return (min(max(float(cosine), 0.0), 1.0) + trigram_overlap(first, second)) / 2
+    """The overlap counts double, since its values spread less than the cosine's."""
+    return (min(max(float(cosine), 0.0), 1.0) + 2 * trigram_overlap(first, second)) / 3

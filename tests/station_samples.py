@@ -1,6 +1,9 @@
-"""A station with no server around it, for the tests of its routes."""
+"""A station for the tests of the web app: with no server around it, or as `inkgrade serve`."""
 
 import re
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -13,6 +16,7 @@ class Browser:
     def __init__(self, app, address="127.0.0.1"):
         from fastapi.testclient import TestClient
 
+        self.app = app
         self.client = TestClient(app, base_url="http://localhost", client=(address, 50000))
         self.csrf = ""
         self.get("/login")
@@ -37,3 +41,17 @@ def open_station(store, **options):
     browser = Browser(create_app(store, **options))
     browser.post("/setup", password=PASSWORD, again=PASSWORD)
     return browser
+
+
+@contextmanager
+def serving(folder):
+    """The address of a real station, on a free port."""
+    command = [sys.executable, "-m", "inkgrade", "serve", "--out", folder, "--port", "0", "--backend", "cpu"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = process.stderr.readline()
+            assert "http://127.0.0.1:" in said, said
+            yield re.search(r"(http\S+)/", said)[1]
+        finally:
+            process.terminate()
+        assert "Traceback" not in process.stderr.read()

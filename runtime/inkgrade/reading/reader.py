@@ -13,7 +13,7 @@ import numpy as np
 
 from inkgrade.bundle import Bundle, Model
 from inkgrade.errors import ScanError
-from inkgrade.pages import Page, PendingPage, fetch_pages
+from inkgrade.pages import Page, PendingPage, fetch_pages, finish_page
 from inkgrade.reading.booklet.form import DAMAGED
 from inkgrade.reading.booklet.locating import DamagedError, Located, locate
 from inkgrade.reading.decoding import Symbol, split_words
@@ -42,6 +42,10 @@ class Reader:
         self._one_line = line
         self.description = self._recognizer.runner.description
         self.fingerprint = reading_fingerprint(model, line)
+
+    @property
+    def recognizer(self) -> Recognizer:
+        return self._recognizer
 
     def read(self, path: str | Path) -> Iterator[PageReading]:
         """Raises ScanError at the first page that cannot be read."""
@@ -81,10 +85,7 @@ class Reader:
         return self._workers.stream(None if item is None else partial(self._finish, item) for item in items)
 
     def _finish(self, item: Page | PendingPage | ScanError) -> PageReading | ScanError:
-        try:
-            page = item() if callable(item) else item
-        except ScanError as error:
-            return error
+        page = finish_page(item)
         return page if isinstance(page, ScanError) else self._read_page(page)
 
     def _read_page(self, page: Page) -> PageReading | ScanError:

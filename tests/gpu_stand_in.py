@@ -35,7 +35,7 @@ def install(monkeypatch: Any, integrated: bool = False, rtx: bool = False) -> Si
     def build_plan(model: Any, design: Any, _: Any, this_gpu_only: bool) -> bytes:
         assert driver.depth > 0
         builds.append(design.precision)
-        return pickle.dumps((design.graph, profiles_of(model, design.takes_strips)))
+        return pickle.dumps((design.graph, profiles_of(model, design.rows)))
 
     monkeypatch.setitem(sys.modules, "pycuda.driver", driver)
     monkeypatch.setitem(sys.modules, "cuda.bindings.driver", Graphs(driver))

@@ -70,8 +70,8 @@ def test_the_derived_graph_computes_the_same(tmp_path, name, precision):
     design, feeds = design_engine(model, precision), load_samples(model)
     onnx.checker.check_model(design.graph, full_check=True)
     run = evaluator(onnx.load_from_string(design.graph))
-    assert design.takes_strips == (name == "recognizer")
-    if design.takes_strips:
+    assert bool(design.rows) == (name == "recognizer")
+    if design.rows:
         feeds = {"image": feeds["image"][..., :288]}  # most of its bucket is then padding
         actual = StripBatches(model, lambda batches: list(map(run, batches)), rows=3).run(feeds)
     else:

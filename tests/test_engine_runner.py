@@ -248,7 +248,7 @@ def test_a_recognizer_that_padding_would_sway_keeps_its_own_widths(gpu, tmp_path
     recognizer = Recognizer(model, "tensorrt")
     with recognizer.runner:
         assert_read_as_on_cpu(model, inks, recognizer.log_probs(inks), TOLERANCE["fp16"])
-    assert not load_engine(engine_path(model, gpu.library, gpu.device)).takes_strips
+    assert not load_engine(engine_path(model, gpu.library, gpu.device)).rows
 
 
 def test_int8_is_checked_too(gpu):
@@ -268,6 +268,9 @@ def test_rtx_records_its_own_graphs_and_keeps_its_kernels(gpu):
 
 
 def test_build_keeps_an_engine_that_doctor_finds(gpu, capsys):
-    for command in (["build", "--precision", "fp32"], ["doctor"]):
+    for command in (["build", "--precision", "fp32", "--batch", "3"], ["doctor"]):
         assert main([*command, "--models", str(gpu.recognizer.folder)]) == 0
-    assert "fp32, lines in 3 width buckets" in capsys.readouterr().out
+    assert "fp32, 3 width buckets of 3 lines" in capsys.readouterr().out
+    with open_runner(gpu.recognizer) as runner:
+        inks = strips(WIDTHS)
+        assert_read_as_on_cpu(gpu.recognizer, inks, runner.log_probs(inks, padded(inks)))

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inkgrade.bench.machine import usable_cores
 from inkgrade.bench.model_trial import time_calls
 from inkgrade.bench.settings import Plan
 from inkgrade.bench.trial import Trial
 from inkgrade.engine.runner import Arrays
 from inkgrade.errors import BackendError, UsageError
+from inkgrade.reading.workers import usable_cores
 
 
 @dataclass(frozen=True)

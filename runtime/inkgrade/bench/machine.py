@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import platform
 import re
 import subprocess
@@ -13,15 +12,12 @@ from pathlib import Path
 from inkgrade import _native
 from inkgrade.bench.meters import nvml_gpu
 from inkgrade.engine.library import JETSON_RELEASE, is_jetson
+from inkgrade.reading.workers import usable_cores
 
 _PACKAGES = (
     *("inkgrade", "numpy", "onnxruntime", "opencv-python-headless", "pillow", "torch"),
     *("tensorrt", "tensorrt-rtx", "pycuda", "cuda-bindings"),
 )
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def describe_machine() -> dict[str, str]:

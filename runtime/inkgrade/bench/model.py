@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from inkgrade.bench import trial
 from inkgrade.bench.eager import has_cuda, time_eager
 from inkgrade.bench.model_trial import NAME, time_runner
@@ -88,7 +90,7 @@ def _compared(result: Result, reference: Arrays | None, outputs: Arrays) -> Resu
         return result
     if result.backend in _TORCH_DEVICES:
         outputs = dict(zip(reference, outputs.values(), strict=False))
-    gap = difference(reference, outputs)
+    gap = difference(reference, outputs, np.mean)
     if math.isinf(gap):
         raise BackendError("Its outputs hold NaN, or differ from fp32's in number, shape or type.")
     return replace(result, difference_from_fp32=gap)

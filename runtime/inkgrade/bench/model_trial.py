@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from inkgrade.bench.machine import usable_cores
 from inkgrade.bench.results import TOTAL
 from inkgrade.bench.settings import Plan
 from inkgrade.bench.trial import Trial, milliseconds
 from inkgrade.bundle import Bundle
 from inkgrade.engine import open_runner
 from inkgrade.engine.runner import Arrays
+from inkgrade.reading.workers import usable_cores
 
 NAME = "model"
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import argparse
 import hashlib
 import importlib.util
-from collections.abc import Callable
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inkgrade.cli.options import say
+from inkgrade.cli.options import say, whole_number
 from inkgrade.errors import UsageError
 
 if TYPE_CHECKING:
@@ -35,12 +34,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     grid = parser.add_argument_group("what to measure; by default all that this machine offers")
     grid.add_argument("--backend", choices=["auto", "cpu", "tensorrt"], **several)
     grid.add_argument("--precision", choices=["fp32", "fp16", "int8"], **several)
-    grid.add_argument("--batch", type=_from(1, 1024), metavar="N", **several)
+    grid.add_argument("--batch", type=whole_number(1, 1024), metavar="N", **several)
     grid.add_argument(
-        "--repeats", type=_from(1, 10**6), default=50, metavar="N", help="timed pages or calls; default: 50"
+        "--repeats",
+        type=whole_number(1, 10**6),
+        default=50,
+        metavar="N",
+        help="timed pages or calls; default: 50",
     )
     grid.add_argument(
-        "--warmup", type=_from(0, 10**6), default=3, metavar="N", help="untimed ones before them; default: 3"
+        "--warmup",
+        type=whole_number(0, 10**6),
+        default=3,
+        metavar="N",
+        help="untimed ones before them; default: 3",
     )
     one = parser.add_argument_group("a single model instead of pages")
     one.add_argument("--model", help="recognizer, encoder, an ONNX file, or PyTorch code as module:factory")
@@ -149,15 +156,6 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError("--shape, --samples, --torch and --weights go with --model")
     if (args.out or _USUAL_OUT).is_file():
         raise UsageError(f"{args.out or _USUAL_OUT} is a file, and --out must be a folder")
-
-
-def _from(least: int, most: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not least <= int(text) <= most:
-            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
-        return int(text)
-
-    return whole_number
 
 
 def _digest(content: bytes) -> str:

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inkgrade.cli.options import say
+from inkgrade.cli.options import say, whole_number
 from inkgrade.errors import BackendError, UsageError
 
 if TYPE_CHECKING:
@@ -23,6 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=["fp16", "fp32", "int8"],
         help="by default fp16, or fp32 for a model whose fp16 engine disagrees with the CPU; "
         "int8 is for the recognizer only",
+    )
+    parser.add_argument(
+        "--batch",
+        type=whole_number(1, 1024),
+        metavar="N",
+        help="lines in a call of the recognizer; default: 16",
     )
     parser.add_argument(
         "--calibrate",
@@ -63,10 +69,10 @@ def run(args: argparse.Namespace) -> int:
         if device is None:
             reference_cases(model)  # fails on shape ranges that the graph cannot take
             precision = precision or "fp16"
-            size = len(build_plan(model, design_engine(model, precision, lines), library)) / 2**20
+            size = len(build_plan(model, design_engine(model, precision, lines, args.batch), library)) / 2**20
             print(f"{model.name}: builds in {precision} ({size:.1f} MiB); not checked, not kept")
         else:
-            built = build_checked(model, library, device, precision, lines)
+            built = build_checked(model, library, device, precision, lines, args.batch)
             path = engine_path(model, library, device)
             save_engine(path, built.engine)
             print(

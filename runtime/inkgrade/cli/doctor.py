@@ -137,5 +137,5 @@ def _engine(model: Model) -> str:
     engine = load_engine(path)
     if engine is None:
         raise InkgradeError("It will be built on first use, or run: inkgrade build")
-    buckets = f", lines in {len(width_buckets(model))} width buckets" if engine.takes_strips else ""
+    buckets = f", {len(width_buckets(model))} width buckets of {engine.rows} lines" if engine.rows else ""
     return f"{engine.precision}{buckets}, {path}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from pathlib import Path
 from typing import TypeVar
 
@@ -68,3 +68,12 @@ def progress(items: Iterable[Item], total: int | None = None, unit: str = "item"
             from tqdm import tqdm  # Only now, since a short run would spend much of its time loading it.
 
             yield from tqdm(rest, total=total, initial=done, unit=unit, mininterval=pause, leave=False)
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
+        return int(text)
+
+    return number

@@ -49,7 +49,7 @@ def _configure(builder: Any, model: Model, design: Design, library: Library, thi
     trt = library.trt
     config = builder.create_builder_config()
     config.clear_flag(trt.BuilderFlag.TF32)  # or fp32 products would keep only fp16's ten bits
-    for ranges in profiles_of(model, design.takes_strips):
+    for ranges in profiles_of(model, design.rows):
         profile = builder.create_optimization_profile()
         for name, shapes in ranges.items():
             try:

@@ -17,7 +17,7 @@ from inkgrade.engine.library import Library
 from inkgrade.errors import BackendError
 
 # Raise this whenever the file layout, the builder's options or the graph rewrites change.
-RECIPE = 2
+RECIPE = 3
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
@@ -26,7 +26,7 @@ class Engine:
     precision: str
     plan: bytes = dataclasses.field(repr=False)
     kernels: bytes = dataclasses.field(default=b"", repr=False)
-    takes_strips: bool = False
+    rows: int = 0  # lines in a batch; 0 if it has the inputs and outputs of the bundle's graph
 
 
 def cache_folder() -> Path:
@@ -52,12 +52,12 @@ def load_engine(path: Path) -> Engine | None:
     if hashlib.sha256(body).digest() != content[:_DIGEST_SIZE]:
         return None
     header, _, blobs = body.partition(b"\n")
-    precision, plan_size, takes_strips = json.loads(header)
-    return Engine(precision, blobs[:plan_size], blobs[plan_size:], takes_strips)
+    precision, plan_size, rows = json.loads(header)
+    return Engine(precision, blobs[:plan_size], blobs[plan_size:], rows)
 
 
 def save_engine(path: Path, engine: Engine) -> None:
-    header = json.dumps([engine.precision, len(engine.plan), engine.takes_strips]).encode()
+    header = json.dumps([engine.precision, len(engine.plan), engine.rows]).encode()
     body = b"".join([header, b"\n", engine.plan, engine.kernels])
     try:
         replace_file(path, hashlib.sha256(body).digest() + body)

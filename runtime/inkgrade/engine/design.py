@@ -29,7 +29,7 @@ _SAME = 0.005
 @dataclass(frozen=True)
 class Design:
     precision: str
-    takes_strips: bool
+    rows: int  # as in Engine
     graph: bytes = field(repr=False)
 
 
@@ -38,7 +38,9 @@ def plain_graph(model: Model) -> onnx.ModelProto:
     return expand_weights(onnx.load_from_string(model.read("graph")))
 
 
-def design_engine(model: Model, precision: str, calibration: Sequence[Arrays] = ()) -> Design:
+def design_engine(
+    model: Model, precision: str, calibration: Sequence[Arrays] = (), batch: int | None = None
+) -> Design:
     """int8 is calibrated on the model's own samples unless it is given others."""
     graph = plain_graph(model)
     for node in nested_nodes(graph.graph.node):
@@ -54,7 +56,8 @@ def design_engine(model: Model, precision: str, calibration: Sequence[Arrays] = 
         graph = to_int8(graph, reach)
     if precision != "fp32":
         graph = to_half(graph)
-    return Design(precision, strip_graph is not None, graph.SerializeToString())
+    rows = 0 if strip_graph is None else batch or model.inputs["image"].max[0]
+    return Design(precision, rows, graph.SerializeToString())
 
 
 def reference_cases(model: Model) -> list[Case]:

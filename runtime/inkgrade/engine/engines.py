@@ -52,6 +52,7 @@ def build_checked(
     device: Device,
     precision: str | None = None,
     calibration: Sequence[Arrays] = (),
+    batch: int | None = None,
 ) -> CheckedEngine:
     """With no precision given, fp16, or fp32 for a model that does not build or agree in fp16."""
     require_onnx()
@@ -60,7 +61,7 @@ def build_checked(
     cases = reference_cases(model)
 
     def attempt(precision: str) -> CheckedEngine:
-        engine, runner = build_and_load(model, library, device, precision, calibration)
+        engine, runner = build_and_load(model, library, device, precision, calibration, batch)
         with runner:
             difference = worst_difference(runner, cases, precision)
         if difference > TOLERANCE[precision]:
@@ -79,17 +80,22 @@ def build_checked(
 
 
 def build_and_load(
-    model: Model, library: Library, device: Device, precision: str, calibration: Sequence[Arrays] = ()
+    model: Model,
+    library: Library,
+    device: Device,
+    precision: str,
+    calibration: Sequence[Arrays] = (),
+    batch: int | None = None,
 ) -> tuple[Engine, TensorRTRunner]:
     """The engine is not checked."""
     from inkgrade.engine.design import design_engine
 
-    design = design_engine(model, precision, calibration)
+    design = design_engine(model, precision, calibration, batch)
 
     def attempt(this_gpu_only: bool) -> tuple[Engine, TensorRTRunner]:
         with device.active():
             plan = build_plan(model, design, library, this_gpu_only)
-        engine = Engine(precision, plan, takes_strips=design.takes_strips)
+        engine = Engine(precision, plan, rows=design.rows)
         runner = load_runner(model, engine, library, device)
         return dataclasses.replace(engine, kernels=runner.execution.compiled_kernels()), runner
 

@@ -22,13 +22,11 @@ class TensorRTRunner(Runner):
     backend = "tensorrt"
 
     def __init__(self, model: Model, engine: Engine, library: Library, device: Device) -> None:
-        self.execution = Execution(
-            library, device, model.name, engine, profiles_of(model, engine.takes_strips)
-        )
+        self.execution = Execution(library, device, model.name, engine, profiles_of(model, engine.rows))
         # A runner that is never closed must still go in order, and before the driver does at exit.
         self._release = weakref.finalize(self, self.execution.close)
         graphs = ", CUDA graphs" if self.execution.has_cuda_graphs else ""
-        types = {"image": np.dtype(np.float32)} if engine.takes_strips else self.execution.input_types
+        types = {"image": np.dtype(np.float32)} if engine.rows else self.execution.input_types
         super().__init__(model, types, f"{library.title}, {engine.precision}{graphs}, on {device.name}")
 
     def close(self) -> None:
@@ -45,7 +43,7 @@ class TensorRTRunner(Runner):
 class TensorRTStripRunner(TensorRTRunner, StripRunner):
     def __init__(self, model: Model, engine: Engine, library: Library, device: Device) -> None:
         super().__init__(model, engine, library, device)
-        self._batches = StripBatches(model, self.execution.run_all)
+        self._batches = StripBatches(model, self.execution.run_all, engine.rows)
 
     def log_probs(self, strips: Sequence[np.ndarray], widths: Sequence[int]) -> list[np.ndarray]:
         return self._batches.log_probs(strips, widths)
@@ -55,4 +53,4 @@ class TensorRTStripRunner(TensorRTRunner, StripRunner):
 
 
 def load_runner(model: Model, engine: Engine, library: Library, device: Device) -> TensorRTRunner:
-    return (TensorRTStripRunner if engine.takes_strips else TensorRTRunner)(model, engine, library, device)
+    return (TensorRTStripRunner if engine.rows else TensorRTRunner)(model, engine, library, device)

@@ -14,11 +14,11 @@ _FLAGS = 8  # one would do, but tensor cores want multiples of eight
 
 def mask_padding(draft: Draft, nodes: list[onnx.NodeProto], image: str, widths: str) -> None:
     """Adds `nodes` to the draft. Row n of `image` then acts as if it ended at column `widths[n]`."""
-    whole = _size(draft, image, -1)
+    whole = _size(draft, image, 3)
     for node in nodes:
         weights = draft.constants.get(node.input[1]) if len(node.input) > 1 else None
         if node.op_type == "Conv" and weights is not None:
-            inside = _inside(draft, _size(draft, node.input[0], -1), whole, widths)
+            inside = _inside(draft, _size(draft, node.input[0], weights.ndim - 1), whole, widths)
             inside = draft.add("Unsqueeze", inside, np.arange(1, weights.ndim - 1, dtype=np.int64))
             # Zero is what the convolution itself would have padded with.
             node.input[0] = draft.add("Where", inside, node.input[0], np.zeros((), np.float32))

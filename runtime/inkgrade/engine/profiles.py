@@ -30,11 +30,11 @@ def width_buckets(model: Model) -> list[int]:
     return widths[::-1]
 
 
-def profiles_of(model: Model, takes_strips: bool) -> list[Profile]:
+def profiles_of(model: Model, rows: int) -> list[Profile]:
     """A bucket has one shape, however few its lines: with other kernels a line could read otherwise."""
-    if not takes_strips:
+    if not rows:
         return [model.inputs]
-    rows, _, height, _ = model.inputs["image"].max
+    height = model.inputs["image"].max[2]
     return [
         {"line_strips": fixed((rows, 1, height, width)), "line_widths": fixed((rows,))}
         for width in width_buckets(model)

@@ -19,11 +19,9 @@ _LEFT_OUT = -30.0  # the log-probability of a class that was not among the likel
 class StripBatches:
     """`run_all` takes the feeds of each batch and gives the outputs of each, in order."""
 
-    def __init__(
-        self, model: Model, run_all: Callable[[Iterable[Arrays]], list[Arrays]], rows: int | None = None
-    ) -> None:
+    def __init__(self, model: Model, run_all: Callable[[Iterable[Arrays]], list[Arrays]], rows: int) -> None:
         self._run_all = run_all
-        self._rows = rows or model.inputs["image"].max[0]
+        self._rows = rows
         self._height = model.inputs["image"].max[2]
         self._buckets = width_buckets(model)
         self._classes = len(model.settings["alphabet"])

@@ -12,7 +12,6 @@ from inkgrade.bench.settings import Plan
 from inkgrade.bench.trial import Trial
 from inkgrade.engine.runner import Arrays
 from inkgrade.errors import BackendError, UsageError
-from inkgrade.reading.workers import usable_cores
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def time_eager(
 ) -> Trial:
     import torch
 
-    torch.set_num_threads(usable_cores())
+    torch.set_num_threads(plan.threads)
     # As in our engines, fp32 means all of its bits.
     torch.backends.cudnn.allow_tf32 = False
     module = source.load()

@@ -12,13 +12,12 @@ from inkgrade.bench.trial import Trial, milliseconds
 from inkgrade.bundle import Bundle
 from inkgrade.engine import open_runner
 from inkgrade.engine.runner import Arrays
-from inkgrade.reading.workers import usable_cores
 
 NAME = "model"
 
 
 def time_runner(models: Path, backend: str, feeds: Arrays, batch: int, plan: Plan) -> Trial:
-    with open_runner(Bundle.open(models).model(NAME), backend, usable_cores()) as runner:
+    with open_runner(Bundle.open(models).model(NAME), backend, plan.threads) as runner:
         return time_calls(runner.description, lambda: runner.run(feeds), batch, plan)
 
 

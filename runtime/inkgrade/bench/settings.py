@@ -34,6 +34,7 @@ class Plan:
     batches: Sequence[int] = ()
     warmup: int = 3
     repeats: int = 50
+    threads: int = 1  # for a single model on the CPU
 
     def kinds(self, say: Say, why_no_int8: Mapping[str, str]) -> list[tuple[str, str]]:
         """The pairs of back end and precision to try. What was asked for by name is tried, and may fail."""

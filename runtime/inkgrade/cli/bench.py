@@ -70,10 +70,11 @@ def run(args: argparse.Namespace) -> int:
     from inkgrade.bench.report import describe
     from inkgrade.bench.results import RESULTS_FILE, Run
     from inkgrade.bench.settings import Plan
+    from inkgrade.reading.workers import usable_cores
 
     out = args.out or _USUAL_OUT
     backends = [] if "auto" in args.backend else args.backend
-    plan = Plan(backends, args.precision, args.batch, args.warmup, args.repeats)
+    plan = Plan(backends, args.precision, args.batch, args.warmup, args.repeats, usable_cores())
     started = datetime.now(timezone.utc).isoformat(timespec="seconds")
     subject, results, refused = (_model if args.model else _pages)(args, plan)
     subject |= {"warm-up": plan.warmup, "repeats": plan.repeats}

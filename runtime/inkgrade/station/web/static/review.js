@@ -1,30 +1,32 @@
 // Marking by key press. Each action swaps the page's content in place, and keys do nothing until it has.
 "use strict";
 
-let busy = false;
 let waitingForMark;
 
+function isReady() {
+  return document.body.hasAttribute("data-ready");
+}
+
 async function show(url, options) {
-  if (busy) return;
-  busy = true;
+  if (!isReady()) return;
+  document.body.toggleAttribute("data-ready", false);
   try {
     const response = await fetch(url, options);
     const page = parsePage(await response.text());
     if (response.ok && !page.querySelector("#answer")) return location.assign(response.url);
     if (response.ok) history.replaceState(null, "", response.url);
     document.querySelector("main").replaceWith(page.querySelector("main"));
-    // A mark must not be given to writing that is not yet on the screen.
-    await document.querySelector("#answer .writing > img")?.decode().catch(() => {});
-    settle();
+    await settle();
   } catch {
     location.reload();
-  } finally {
-    busy = false;
   }
 }
 
-function settle() {
+async function settle() {
   document.querySelector(".questions [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  // A mark must not be given to writing that is not yet on the screen.
+  await document.querySelector("#answer .writing > img")?.decode().catch(() => {});
+  document.body.toggleAttribute("data-ready", true);
   clearTimeout(waitingForMark);
   if (document.querySelector("[data-stale]")) {
     waitingForMark = setTimeout(() => (document.querySelector("dialog[open]") ? settle() : show(location.href)), 700);
@@ -65,13 +67,9 @@ document.addEventListener("keydown", (event) => {
   const target = name && document.querySelector(`[data-key=${name}]`);
   if (!digit && !target) return;
   event.preventDefault();
-  if (busy || event.repeat) return;
+  if (!isReady() || event.repeat) return;
   if (digit) give(Number(digit[1]) + (event.shiftKey ? 0.5 : 0));
   else target.click();
 });
 
-busy = true;
-Promise.resolve(document.querySelector("#answer .writing > img")?.decode())
-  .catch(() => {})
-  .then(() => (busy = false));
 settle();

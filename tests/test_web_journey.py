@@ -6,13 +6,23 @@ import shutil
 import stat
 
 import pytest
+from PIL import Image, ImageOps
 from station_samples import PASSWORD, serving
 
 from inkgrade.cli.demo import SAMPLES
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-OFFLINE = ["--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"]
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+    "--use-fake-device-for-media-stream",
+    "--use-fake-ui-for-media-stream",
+]
 PATIENCE = 120_000
 
 
@@ -21,9 +31,12 @@ def page(tmp_path):
     """A 1024 x 600 touch screen, logged in. It must see no error and ask nothing of another host."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("install Chromium")
+    with Image.open(SAMPLES / "ravi.png") as script:
+        ImageOps.expand(script.convert("RGB"), 80, "dimgrey").save(tmp_path / "camera.mjpeg", "JPEG")
+    flags = [*FLAGS, f"--use-file-for-fake-video-capture={tmp_path / 'camera.mjpeg'}"]
     expect.set_options(timeout=PATIENCE)
     with serving(tmp_path / "station") as url, playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=[*OFFLINE, "--disable-gpu", "--disable-sync"])
+        browser = driver.chromium.launch(executable_path=chromium, args=flags)
         page = browser.new_page(base_url=url, viewport={"width": 1024, "height": 600}, has_touch=True)
         page.set_default_timeout(PATIENCE)
         faults = []
@@ -40,7 +53,9 @@ def page(tmp_path):
 
 
 def click(page, name):
-    page.get_by_role("button", name=name, exact=True).or_(page.get_by_role("link", name=name, exact=True)).first.tap()
+    page.get_by_role("button", name=name, exact=True).or_(
+        page.get_by_role("link", name=name, exact=True)
+    ).first.tap()
 
 
 def create_exam(page, practice=False):
@@ -86,7 +101,9 @@ def test_from_a_stack_of_scans_to_returned_marks(page, tmp_path):
     expect(page.get_by_text("6 questions")).to_be_visible()
     assert api(page, "/key")[5]["answers"] == ["నీరు"]
 
-    upload_scans(page)
+    click(page, "Scan")
+    page.get_by_label("Choose files").set_input_files(sorted(SAMPLES.glob("*.png")))
+    page.wait_for_selector("#receipt p")
     click(page, "Overview")
     expect(page.get_by_text("3 of 3 scripts read")).to_be_visible()
     settle(page)
@@ -151,22 +168,20 @@ def test_from_a_stack_of_scans_to_returned_marks(page, tmp_path):
     assert not [path for path in (station, *station.rglob("*")) if stat.S_IMODE(path.stat().st_mode) & 0o077]
 
 
-def upload_scans(page):
-    from store_samples import NAMES, add_script
-    from inkgrade.station.store import Store
-    for name in NAMES:
-        add_script(Store(page.folder), 1, name)
-
-
 def test_a_student_practises_at_the_kiosk_and_the_screen_clears(page):
     create_exam(page, practice=True)
     click(page, "Overview")
-    click(page, "Start the kiosk")
+    page.get_by_label("Scan with").select_option("camera")
     page.clock.install()
+    click(page, "Start the kiosk")
     page.get_by_label("Roll number").fill("17")
-    page.get_by_label("Every page").set_input_files(SAMPLES / "ravi.png")
+    for taken in (1, 2):
+        click(page, "Take this page")
+        expect(page.locator("#taken img")).to_have_count(taken)
+    page.locator("#taken img").last.tap()
     click(page, "Hand in")
     expect(page.get_by_text("Provisional marks")).to_be_visible()
+    expect(page.get_by_text("Pages: 1")).to_be_visible()
     expect(page.get_by_text("in the key")).to_have_count(0)
     page.clock.fast_forward("01:00")
     expect(page.get_by_label("Roll number")).to_have_value("")

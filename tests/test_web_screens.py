@@ -141,7 +141,8 @@ def test_the_api_marks_an_exam(browser, marked_store):
     )
     url = f"/api/exams/{api.post('/api/exams', json={'name': 'తెలుగు'}).json()['id']}"
     assert api.put(f"{url}/key", files={"file": ("key.csv", KEY)}).status_code == 204
-    script = add_script(marked_store, 2, "ravi")
+    scan = {"files": ("a.png", (SAMPLES / "ravi.png").read_bytes())}
+    (script,) = api.post(f"{url}/scans", files=scan).json()["scripts"]
     assert api.get(url).json()["progress"]["pending"] == 1
     catch_up(marked_store)
     assert (

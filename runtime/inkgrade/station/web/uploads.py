@@ -8,9 +8,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 from fastapi import UploadFile
 
-from inkgrade.errors import UsageError
+from inkgrade.atomic import replace_file
+from inkgrade.errors import ScanError, UsageError
+from inkgrade.pages import read_pages
+from inkgrade.station.intake import camera
 from inkgrade.station.intake.batches import Incoming
 from inkgrade.station.store import Store
 
@@ -39,3 +43,14 @@ def saved(store: Store, files: Iterable[UploadFile]) -> Iterator[list[Incoming]]
             if str(incoming[0].path) not in str(error):
                 raise
             raise UsageError(str(error).replace(str(incoming[0].path), incoming[0].name)) from error
+
+
+def flatten_photograph(frame: Incoming) -> bool:
+    """Replaces a camera's frame by the page in it, if the page's edges are found."""
+    try:
+        flat = camera.flatten(next(read_pages(frame.path)).grey)
+    except ScanError as error:
+        raise ScanError(str(error).replace(str(frame.path), frame.name)) from error
+    if flat is not None:
+        replace_file(frame.path, cv2.imencode(".jpg", flat, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes())
+    return flat is not None

@@ -11,13 +11,16 @@ from pydantic import BaseModel, Field
 
 from inkgrade.marking.key import Question
 from inkgrade.marking.results import Mark, Status
+from inkgrade.station.intake import batches
 from inkgrade.station.store import exams, marks, scripts, spot_checks, teacher
 from inkgrade.station.web.context import LONGEST_NAME, TheExam, TheKey, TheScript, TheStore
 from inkgrade.station.web.guards import STAFF, TEACHER, address_of
 from inkgrade.station.web.logins import LIFETIME
 from inkgrade.station.web.routes import exchange, results
+from inkgrade.station.web.routes.intake import TheSplit
 from inkgrade.station.web.routes.key import set_uploaded_key
 from inkgrade.station.web.routes.scripts import marked
+from inkgrade.station.web.uploads import saved
 
 router = APIRouter(prefix="/api")
 # It only tells OpenAPI. The gate has already read the token.
@@ -101,6 +104,13 @@ def list_exams(store: TheStore) -> list[Exam]:
 @staff.get("/{exam_id}")
 def get_exam(store: TheStore, exam: TheExam) -> Exam:
     return Exam(**asdict(exams.get(store, exam.id)), progress=exams.progress(store, exam.id))
+
+
+@staff.post("/{exam_id}/scans")
+def add_scans(store: TheStore, exam: TheExam, split: TheSplit, files: list[UploadFile]) -> batches.Receipt:
+    """They are read and marked in the background. The same files again change nothing."""
+    with saved(store, files) as incoming:
+        return batches.take_in(store, exam.id, batches.in_order(incoming), split, who=_WHO)
 
 
 @teachers.post("", status_code=201)

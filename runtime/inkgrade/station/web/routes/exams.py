@@ -36,6 +36,7 @@ def overview(request: Request, store: TheStore, exam: TheExam) -> Response:
         progress=exams.progress(store, exam.id),
         answers=_count(store, exam),
         has_key=exams.key_file(store, exam.id) is not None,
+        scanners=getattr(request.app.state, "scanners", ()),
         backend=store.setting(background.BACKEND),
         trouble=store.setting(background.TROUBLE),
     )

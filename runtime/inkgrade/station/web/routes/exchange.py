@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from inkgrade.station.store import exams
 from inkgrade.station.web.context import TheExam, TheStore, Tick
 from inkgrade.station.web.guards import TEACHER
 from inkgrade.station.web.rendering import attachment, render
+from inkgrade.station.web.uploads import saved
 
 router = APIRouter(dependencies=[TEACHER])
 
@@ -50,11 +50,5 @@ def export_file(store: TheStore, exam: TheExam, blank: bool = False) -> Response
 
 def import_file(store: TheStore, file: UploadFile, theirs: bool = False) -> Report:
     """Merges an exchange file. With `theirs` it wins the conflicts, which are listed either way."""
-    with tempfile.TemporaryDirectory(".tmp", ".", store.folder) as folder:
-        path = Path(folder, "exam")
-        with path.open("wb") as copy:
-            shutil.copyfileobj(file.file, copy)
-        try:
-            return import_exam(store, path, theirs=theirs, who="teacher")
-        except UsageError as error:
-            raise UsageError(str(error).replace(str(path), file.filename or "The file")) from error
+    with saved(store, [file]) as (copy,):
+        return import_exam(store, copy.path, theirs=theirs, who="teacher")

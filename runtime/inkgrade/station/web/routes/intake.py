@@ -6,20 +6,16 @@ import time
 from dataclasses import asdict
 from typing import Annotated, Any
 
-import cv2
 from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
 
-from inkgrade.atomic import replace_file
-from inkgrade.errors import ScanError
-from inkgrade.pages import read_pages
-from inkgrade.station.intake import batches, camera, scanner, watching
+from inkgrade.station.intake import batches, scanner, watching
 from inkgrade.station.intake.batches import Incoming
 from inkgrade.station.intake.splitting import Split
 from inkgrade.station.store import exams
 from inkgrade.station.web.context import Text, TheExam, TheStore
 from inkgrade.station.web.guards import STAFF, TEACHER, Staff
 from inkgrade.station.web.rendering import redirect, render
-from inkgrade.station.web.uploads import saved
+from inkgrade.station.web.uploads import flatten_photograph, saved
 
 router = APIRouter(prefix="/exams/{exam_id}/scan", dependencies=[STAFF])
 PHOTOGRAPHED = "it was photographed, and its script was not finished"
@@ -95,15 +91,10 @@ def show_camera(request: Request, store: TheStore, exam: TheExam, finished: bool
 def photograph(store: TheStore, exam: TheExam, login: Staff, file: UploadFile) -> dict[str, Any]:
     """The page waits in the queue, so that closing the browser loses nothing."""
     with saved(store, [file]) as (frame,):
-        try:
-            flat = camera.flatten(next(read_pages(frame.path)).grey)
-        except ScanError as error:
-            raise ScanError(str(error).replace(str(frame.path), frame.name)) from error
-        if flat is not None:
-            replace_file(frame.path, cv2.imencode(".jpg", flat, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes())
+        flattened = flatten_photograph(frame)
         photo = Incoming(frame.path, f"camera-{time.strftime('%m%d-%H%M%S')}.jpg")
         receipt = batches.take_in(store, exam.id, [photo], Split(), hold=PHOTOGRAPHED, who=login.role)
-    return asdict(receipt) | {"flattened": flat is not None}
+    return asdict(receipt) | {"flattened": flattened}
 
 
 def _back(request: Request, exam: exams.Exam, split: Split, message: str = "", **values: object) -> Response:

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import hmac
 import re
-import shutil
-import tempfile
+import secrets
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
 
 from inkgrade.errors import ScanError, UsageError
-from inkgrade.station.store import NotFoundError, Store, exams, pages, scans, scripts
+from inkgrade.pages import count_pages
+from inkgrade.station.intake import scanner
+from inkgrade.station.intake.batches import Incoming, Receipt, take_in
+from inkgrade.station.intake.splitting import Split
+from inkgrade.station.store import NotFoundError, Store, exams, pages, scripts
 from inkgrade.station.web.context import Text, TheExam, TheStore, script_of
 from inkgrade.station.web.guards import TEACHER, needs
 from inkgrade.station.web.logins import Login
 from inkgrade.station.web.rendering import redirect, render
 from inkgrade.station.web.routes.access import become
 from inkgrade.station.web.routes.scripts import marked
+from inkgrade.station.web.uploads import flatten_photograph, saved
 
 router = APIRouter()
 Kiosk = Annotated[Login, Depends(needs("kiosk"))]
@@ -39,8 +41,12 @@ KioskExam = Annotated[exams.Exam, Depends(_exam)]
 
 
 @router.post("/exams/{exam_id}/kiosk", dependencies=[TEACHER])
-def start(request: Request, exam: TheExam) -> Response:
+def start(
+    request: Request, exam: TheExam, source: Annotated[str, Form(max_length=300)] = "files"
+) -> Response:
+    """`source` is `files`, `camera`, or a scanner's feed and device with a space between."""
     become(request, "kiosk", str(exam.id))
+    request.session["source"] = source
     return redirect(request, "/kiosk")
 
 
@@ -51,17 +57,22 @@ def welcome(request: Request, exam: KioskExam) -> Response:
 
 @router.post("/kiosk")
 def hand_in(
-    request: Request, store: TheStore, exam: KioskExam, files: list[UploadFile], roll: Text = ""
+    request: Request,
+    store: TheStore,
+    exam: KioskExam,
+    files: Annotated[list[UploadFile], File(default_factory=list)],
+    roll: Text = "",
 ) -> Response:
-    with tempfile.TemporaryDirectory(dir=store.folder, prefix=".kiosk-") as folder:
-        paths = [Path(folder, f"file {number}") for number, _ in enumerate(files, 1)]
-        for path, file in zip(paths, files, strict=True):
-            with path.open("wb") as copy:
-                shutil.copyfileobj(file.file, copy)
-        try:
-            script = _store_script(store, exam, paths, " ".join(roll.split())[:_LONGEST_ROLL])
-        except (ScanError, UsageError) as error:
-            return _welcome(request, exam, str(error).replace(f"{folder}/", ""))
+    source, _, device = request.session["source"].partition(" ")
+    try:
+        if device:
+            taken, _ = scanner.scan(store, exam.id, device, source, Split("folder"), who="kiosk")
+        else:
+            taken = _take_files(store, exam, files, photographs=source == "camera")
+    except (ScanError, UsageError) as error:
+        return _welcome(request, exam, str(error))
+    if (script := _claim(store, taken, " ".join(roll.split())[:_LONGEST_ROLL])) is None:
+        return _welcome(request, exam, "Those pages are kept, but are not one new script. Call the teacher.")
     return _begin_turn(request, script)
 
 
@@ -95,7 +106,16 @@ def receipt(request: Request, store: TheStore, exam: KioskExam, login: Kiosk) ->
 
 def _welcome(request: Request, exam: exams.Exam, error: str = "") -> Response:
     request.app.state.turns.pop(request.state.login.id, None)
-    return render(request, "kiosk.html", 400 if error else 200, exam=exam, error=error, idle=_IDLE_SECONDS)
+    source = request.session["source"]
+    return render(
+        request,
+        "kiosk.html",
+        400 if error else 200,
+        exam=exam,
+        source=source,
+        error=error,
+        idle=_IDLE_SECONDS,
+    )
 
 
 def _begin_turn(request: Request, script: scripts.Script) -> Response:
@@ -109,19 +129,35 @@ def _code(request: Request, script: scripts.Script) -> str:
     return f"{script.id}-{hmac.new(key, f'receipt {script.uid}'.encode(), 'sha256').hexdigest()[:8].upper()}"
 
 
-def _store_script(store: Store, exam: exams.Exam, paths: Sequence[Path], roll: str) -> scripts.Script:
-    """All or nothing. A roll number is only the student's word, so the teacher confirms it later."""
-    exams.require_open(store, exam.id)
-    stored = list({scan.hash: scan for scan in (scans.add(store, path) for path in paths)}.values())
-    if sum(scan.pages for scan in stored) > _MOST_PAGES:
-        raise UsageError("That is more than 60 pages. Ask the teacher to scan it.")
+def _take_files(store: Store, exam: exams.Exam, files: list[UploadFile], photographs: bool) -> Receipt:
+    """A bad file refuses them all, since the student is still there to try again."""
+    folder = f"kiosk-{secrets.token_hex(4)}"
+    with saved(store, files) as incoming:
+        count = 0
+        for file in incoming:
+            try:
+                count += count_pages(file.path)
+            except ScanError as error:
+                raise UsageError(str(error).replace(str(file.path), file.name)) from error
+            if count > _MOST_PAGES:
+                raise UsageError("That is more than 60 pages. Ask the teacher to scan it.")
+            if photographs:
+                flatten_photograph(file)
+        named = [Incoming(file.path, f"{folder}/{folder}-{at}") for at, file in enumerate(incoming, 1)]
+        return take_in(store, exam.id, named, Split("folder"), who="kiosk")
+
+
+def _claim(store: Store, taken: Receipt, roll: str) -> scripts.Script | None:
+    """The one script that these pages began. A typed roll number is left for the teacher to confirm."""
+    if len(taken.scripts) != 1:
+        return None
     with store.writing():
-        if any(pages.of_scan(store, exam.id, scan.hash) for scan in stored):
-            raise UsageError("That scan has been handed in already.")
-        script = scripts.create(store, exam.id, roll or "kiosk", who="kiosk")
-        for scan in stored:
-            for number in range(1, scan.pages + 1):
-                pages.add(store, exam.id, scan.hash, number, "kiosk", script=script.id)
-        if any(each.roll == roll for each in scripts.roster(store, exam.id)):
-            scripts.set_student(store, script.id, roll, confirmed=False, who="kiosk")
+        script = scripts.get(store, taken.scripts[0])
+        if any(page.id not in taken.pages for page in pages.of_script(store, script.id)):
+            return None
+        if roll and not script.confirmed:
+            name = scripts.free_name(store, script.exam, roll)
+            store.run("UPDATE scripts SET name = ? WHERE id = ?", name, script.id)
+            with suppress(UsageError):  # The kiosk must not say who is on the roster.
+                scripts.set_student(store, script.id, roll, confirmed=False, who="kiosk")
     return script

@@ -10,6 +10,11 @@ function waitAgain() {
 }
 
 for (const name of ["pointerdown", "keydown", "input", "wheel"]) addEventListener(name, waitAgain);
-// Leaving would cut off a slow upload.
-addEventListener("submit", () => clearTimeout(clearing));
+addEventListener("submit", ({ submitter }) => {
+  // Leaving, or a second touch, would cut off a slow scan.
+  clearTimeout(clearing);
+  submitter.disabled = true;
+  submitter.after(document.createElement("progress"));
+  document.body.inert = true;
+});
 if (clear === undefined) waitAgain();

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,15 @@ def marked_store(marked_backup, tmp_path):
     backups.restore(marked_backup, tmp_path / "station")
     with Store(tmp_path / "station") as store:
         yield store
+
+
+@pytest.fixture
+def sane(tmp_path, monkeypatch):
+    """SANE's `test` back end and no other, so that no driver looks at the network."""
+    if not shutil.which("scanimage"):
+        pytest.skip("install sane-utils")
+    (folder := tmp_path / "sane").mkdir()
+    (folder / "dll.conf").write_text("test\n")
+    (folder / "test.conf").write_text('number_of_devices 1\ntest-picture "Solid white"\ngeometry_max 40.0\n')
+    monkeypatch.setenv("SANE_CONFIG_DIR", str(folder))
+    return folder / "test.conf"

@@ -192,18 +192,6 @@ def test_a_late_file_in_a_watched_folder_completes_its_script(store, tmp_path, s
         watching.watch(store, exams.create(store, "Other").id, str(tmp_path / "inbox/a"), split)
 
 
-@pytest.fixture
-def sane(tmp_path, monkeypatch):
-    """SANE's `test` back end and no other, so that no driver looks at the network."""
-    if not shutil.which("scanimage"):
-        pytest.skip("install sane-utils")
-    (folder := tmp_path / "sane").mkdir()
-    (folder / "dll.conf").write_text("test\n")
-    (folder / "test.conf").write_text('number_of_devices 1\ntest-picture "Solid white"\ngeometry_max 40.0\n')
-    monkeypatch.setenv("SANE_CONFIG_DIR", str(folder))
-    return folder / "test.conf"
-
-
 def test_the_feeder_is_scanned_to_its_end_and_duplex_by_hand_pairs_the_sides(store, sane):
     sane.write_text(sane.read_text().replace("Solid white", "Grid"))
     assert [each.device for each in scanner.find_scanners()] == ["test:0"]

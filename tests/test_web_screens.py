@@ -208,6 +208,15 @@ def test_the_kiosk_gives_no_receipt_for_a_copy_or_a_bad_file(browser, marked_sto
     assert len(scripts.listed(marked_store, exam)) == 1
 
 
+def test_the_kiosk_scans_from_a_scanner(browser, marked_store, sane):
+    sane.write_text(sane.read_text().replace("Solid white", "Grid"))
+    browser.post("/exams/1/scan/scanners")
+    source = re.search(r'value="(flatbed .*?)"', browser.get("/exams/1").text)[1]
+    browser.post("/exams/1/kiosk", source=source)
+    assert browser.post("/kiosk", roll="17").url.path == "/kiosk/receipt"
+    assert scripts.named(marked_store, 1, "17").pages == 1
+
+
 def test_every_phrase_has_its_telugu_with_the_same_values():
     from inkgrade.station.web.language import telugu, translate_reason
     from inkgrade.station.web.rendering import TEMPLATES

@@ -117,6 +117,13 @@ def test_a_damaged_reading_is_made_again(store):
     assert settle(store) == before
 
 
+def test_a_fault_in_one_script_sends_it_to_review_and_stops_nothing(store, monkeypatch):
+    monkeypatch.setattr("inkgrade.marking.assigning.assign", lambda *_: 1 / 0)
+    scripts.mark_again(store, RAVI)
+    assert {mark.status for (name, _), mark in settle(store).items() if name == "ravi"} == {"review"}
+    assert "ZeroDivisionError" in scripts.get(store, RAVI).error
+
+
 def test_each_action_undoes_to_what_was_there(store, no_reading):
     states = [settle(store)]
     for act in (

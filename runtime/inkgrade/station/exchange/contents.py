@@ -142,8 +142,10 @@ def read_exam(archive: zipfile.ZipFile, size: int) -> Exam:
         raise ValueError("the exam has no identity")
     _require_distinct([script.uid for script in exam.scripts], "script")
     for page in exam.pages:
-        if not isinstance(json.loads(page.details), dict):
+        if not isinstance(details := json.loads(page.details), dict):
             raise ValueError("a page's details are malformed")
+        for name, value in details.items():
+            _typed(value, bool if isinstance(value, bool) and name != "code" else str, "details")
     for script in exam.scripts:
         _check_script(script)
     return exam

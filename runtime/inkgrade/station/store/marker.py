@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import inkgrade.marking
 from inkgrade.bundle import Bundle
-from inkgrade.errors import ScanError
+from inkgrade.errors import InkgradeError, ScanError
 from inkgrade.marking.booklets import refusal
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning.entry import Entry
@@ -34,6 +35,7 @@ FINAL_ELSEWHERE = "elsewhere"
 _SCRIPTS_AT_ONCE = 8
 # While scripts are waiting, marking a whole exam again may take this share of the time.
 _LEARNING_SHARE = 0.1
+_log = logging.getLogger(__name__)
 
 
 class Marker:
@@ -148,7 +150,13 @@ class Marker:
             if old not in (None, usual):
                 self.store.run("UPDATE exams SET usual_pages = ? WHERE id = ?", usual, exam)
                 sql = "UPDATE scripts SET edition = edition + 1 WHERE exam = ? AND digest IS NULL"
-                self.store.run(f"{sql} AND (pages < ?) != (pages < ?)", exam, old, usual)
+                self.store.run(
+                    f"{sql} AND marked_by != ? AND (pages < ?) != (pages < ?)",
+                    exam,
+                    FINAL_ELSEWHERE,
+                    old,
+                    usual,
+                )
 
     def unread(self, script: int) -> list[StoredPage]:
         own = pages.of_script(self.store, script)
@@ -160,46 +168,42 @@ class Marker:
         # Whatever changes after this raises the edition, and the work is then thrown away.
         if (row := store.one(sql, script)) is None or row["edition"] == row["marked"]:
             return
-        exam, key, own = (
-            exams.get(store, row["exam"]),
-            exams.key(store, row["exam"]),
-            pages.of_script(store, script),
-        )
+        exam, key = exams.get(store, row["exam"]), exams.key(store, row["exam"])
+        own = pages.of_script(store, script)
         loaded = [readings.load(store, p.scan, p.number, self.read_by, p.source) for p in own]
         if key is None or None in loaded:
             return
-        errors = {
-            p.scan: each
-            for p, each in zip(own[::-1], loaded[::-1], strict=True)
-            if isinstance(each, ScanError)
-        }
-        error = "\n".join(map(str, reversed(errors.values())))
-        # The rest of a damaged file cannot be trusted to hold whole answers.
-        good = [
-            (p, r)
-            for p, r in zip(own, loaded, strict=True)
-            if p.scan not in errors and isinstance(r, PageReading)
-        ]
+        good, errors = _sound_pages(own, loaded)
         if cause := refusal([reading for _, reading in good], key):
-            error = f"{error}\n{own[0].source}: {cause}".strip()
+            errors.append(f"{own[0].source}: {cause}")
         short = row["digest"] is None and len(own) < row["usual_pages"]
         page_ids = [page.id for page, _ in good]
-        found = find_answers(good, key, bool(row["incomplete"] or errors or short))
-        found |= answers.corrected(store, script, page_ids)
-        pairs = [(each, found[each.name]) for each in key.questions] if own else []
-        entries = [
-            Entry.of(*pair, each) for pair, each in zip(pairs, self.scorer(exam).score(pairs), strict=True)
-        ]
+        try:
+            found = find_answers(good, key, bool(row["incomplete"] or errors or short))
+            found |= answers.corrected(store, script, page_ids)
+            entries = self._entries(exam, key, found) if own else []
+        except (InkgradeError, MemoryError):
+            raise
+        except Exception as fault:  # One strange script must not stop the rest of the class.
+            _log.exception("Marking %s failed", row["name"])
+            errors.append(f"{row['name']}: marking failed ({fault!r}); please report this")
+            found = {each.name: Answer("", 0.0, "it could not be marked") for each in key.questions}
+            entries = self._entries(exam, key, found)
         with store.writing(durable=False):
             if not exams.get(store, exam.id).finalised and store.run(
                 "UPDATE scripts SET marked = edition, marked_by = ?, error = ? WHERE id = ? AND edition = ?",
                 self._marked_by,
-                error,
+                "\n".join(errors),
                 script,
                 row["edition"],
             ):
                 answers.save(store, exam.id, script, page_ids, found, entries)
                 exams.revise(store, exam.id)
+
+    def _entries(self, exam: exams.Exam, key: Key, found: dict[str, Answer]) -> list[Entry]:
+        pairs = [(each, found[each.name]) for each in key.questions]
+        scored = self.scorer(exam).score(pairs)
+        return [Entry.of(*pair, each) for pair, each in zip(pairs, scored, strict=True)]
 
     def _learn(self, busy: bool) -> bool:
         behind = [
@@ -229,6 +233,19 @@ def find_answers(
     if not read:
         return {each.name: Answer("", 0.0, "its scan could not be read") for each in key.questions}
     return assign([reading for _, reading in read], key, incomplete)
+
+
+def _sound_pages(
+    own: Sequence[StoredPage], loaded: Sequence[PageReading | ScanError | None]
+) -> tuple[list[tuple[StoredPage, PageReading]], list[str]]:
+    """And each damaged file's first error. The rest of such a file may hold answers cut short."""
+    read, errors = [], {}
+    for page, result in zip(own, loaded, strict=True):
+        if isinstance(result, PageReading):
+            read.append((page, result))
+        elif page.scan not in errors:
+            errors[page.scan] = str(result)
+    return [each for each in read if each[0].scan not in errors], list(errors.values())
 
 
 def _marking_fingerprint(bundle: Bundle, read_by: str) -> str:

@@ -25,7 +25,7 @@ from inkgrade.reading.strips import Strip
 from inkgrade.reading.workers import Workers
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
-_READING_VERSION = 5
+_READING_VERSION = 6
 
 _Item = Page | PendingPage | ScanError | None
 

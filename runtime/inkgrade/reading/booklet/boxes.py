@@ -50,7 +50,7 @@ def boxed_view(page: Page, located: Located, rules: RecognizerRules) -> BoxedVie
         origin = np.array([window[1].start, window[0].start])
         clean, inside = _without_lines(flat, box), _window(box.rectangle, -_SLACK)
         dark = np.zeros(flat.shape, bool)
-        dark[inside] = clean[inside] < 255 * _FAINT
+        dark[inside] = cv2.GaussianBlur(clean[inside], (0, 0), 0.7) < 255 * _FAINT
         ink = _blots(dark[window], _LEAST_IN_BOX)
         found = _strips(clean[window], ink, rules) if len(ink) else []
         strips += [
@@ -81,7 +81,7 @@ def _strips(grey: np.ndarray, ink: np.ndarray, rules: RecognizerRules) -> list[S
 def _evenly_lit(grey: np.ndarray) -> np.ndarray:
     small = cv2.resize(grey, (form.WIDTH, form.HEIGHT), interpolation=cv2.INTER_AREA)
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
-    return cv2.divide(cv2.GaussianBlur(grey, (0, 0), 0.6), cv2.resize(paper, grey.shape[::-1]), scale=255)
+    return cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255)
 
 
 def _window(rectangle: Rectangle, margin: float, above: float | None = None) -> tuple[slice, slice]:

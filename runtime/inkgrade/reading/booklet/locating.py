@@ -14,6 +14,8 @@ from inkgrade.reading.booklet.form import Sheet
 # The side of the thumbnail that every page is looked at in: a pixel is then about a millimetre.
 _THUMBNAIL = 330
 _MOST_MARKS = 9
+# A share of the paper's brightness, which allows for a faded photocopy.
+_DARK = 0.75
 # Millimetres by which the code may lie off the place that the corner marks give it.
 _CODE_SLACK = 2.5
 
@@ -31,7 +33,7 @@ class Located:
 
         size = round(form.WIDTH * scale), round(form.HEIGHT * scale)
         matrix = self.to_pixels @ np.diag([1 / scale, 1 / scale, 1])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         return cv2.warpPerspective(grey, matrix, size, flags=flags, borderValue=(255,))
 
 
@@ -67,7 +69,7 @@ def _solid_spots(grey: Grey) -> int:
     if min(small.shape) < 40:
         return 0
     greys = np.sort(small[::4, ::4], axis=None, kind="stable")
-    dark = small < int(np.ceil(0.55 * greys[len(greys) * 9 // 10]))
+    dark = small < int(np.ceil(_DARK * greys[len(greys) * 9 // 10]))
     rows, columns = dark.shape
 
     def shifted(down: int, across: int) -> np.ndarray:
@@ -87,7 +89,7 @@ def _square_marks(grey: Grey) -> np.ndarray:
     pen = max(3, max(small.shape) // 200 | 1)
     paper = cv2.dilate(small, np.ones((8 * pen + 1, 8 * pen + 1), np.uint8))
     dark = cv2.morphologyEx(
-        (small < 0.55 * paper).astype(np.uint8), cv2.MORPH_OPEN, np.ones((pen, pen), np.uint8)
+        (small < _DARK * paper).astype(np.uint8), cv2.MORPH_OPEN, np.ones((pen, pen), np.uint8)
     )
     marks = []
     for contour in cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:

@@ -17,11 +17,11 @@ def read_roster(path: str | Path) -> list[Student]:
     """Columns `roll` and, optionally, `name` and `email`. Raises UsageError with the row and the cause."""
     students: dict[str, tuple[Student, int]] = {}
     for row in read_table(path, ("roll",)):
-        name = " ".join((row["name"] or f"{row['first_name']} {row['last_name']}").split())
-        roll = " ".join(row["roll"].split())
-        if not roll and not name:
+        name = _tidy(row["name"] or f"{row['first_name']} {row['last_name']}")
+        roll = _tidy(row["roll"])
+        if not any(map(str.isalnum, roll + name)):
             continue
-        if not roll:
+        if not any(map(str.isalnum, roll)):
             raise row.error(f"{name} has no roll number")
         if not name and re.match(r"(?i)(?:grand )?total\b|మొత్తం", roll):
             continue
@@ -38,3 +38,7 @@ def read_roster(path: str | Path) -> list[Student]:
     if not students:
         raise UsageError(f"{path}: the roster has no students")
     return [student for student, _ in students.values()]
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f]", " ", cell).split())

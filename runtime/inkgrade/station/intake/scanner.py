@@ -175,5 +175,6 @@ def _ask(*arguments: str) -> str:
 
 
 def _complaint(said: str) -> str:
-    complaints = re.findall(r"^scanimage: (?:sane_\w+: )?(.+)", said, re.MULTILINE)
+    """The driver's own word, if it gave one, rather than what scanimage said while winding up."""
+    complaints = re.findall(r"scanimage: sane_\w+: (.+)", said) or re.findall(r"scanimage: (.+)", said)
     return complaints[-1] if complaints else "its driver failed"

@@ -1,7 +1,7 @@
 """Review latency with thousands of scripts stored and a batch being read, and memory as the batch goes by.
 
 All of it is synthetic. The stored scripts carry shuffled wordings of the demo's key, on A4 JPEGs of 300 dpi.
-The batch is copies of the demo's six-line pages, each a file of its own, so that every one is really read.
+The batch is the top halves of the demo's pages, each copy with a hash of its own, so all are really read.
 It drives a real `inkgrade serve` over loopback, and needs Linux for the memory.
 """
 
@@ -31,7 +31,7 @@ from inkgrade.station.store.marker import Marker
 from inkgrade.station.web.accounts import Accounts
 
 PASSWORD = "only a benchmark"
-A4, WORDINGS, PAGES_EACH, PAUSE = (2480, 3508), 400, 5, 0.2
+A4, WORDINGS, PAGES_EACH, ACTIONS, PAUSE = (2480, 3508), 400, 5, 200, 0.1
 # More than the station keeps decoded, so that nearly every picture is cut from a fresh page.
 STORED_SCANS = 60
 
@@ -86,7 +86,11 @@ def fill(store: Store, count: int, models: Path | None) -> int:
 
 
 def add_batch(store: Store, exam: int, count: int) -> None:
-    samples = [path.read_bytes() for path in sorted(SAMPLES.glob("*.png"))]
+    samples = []
+    for path in sorted(SAMPLES.glob("*.png")):
+        page, file = Image.open(path), io.BytesIO()
+        page.crop((0, 0, page.width, page.height // 2)).save(file, "PNG")
+        samples.append(file.getvalue())
     with store.writing():
         for start in range(0, count, PAGES_EACH):
             numbers = range(start, min(count, start + PAGES_EACH))
@@ -107,14 +111,18 @@ def watch_memory(store: Store, exam: int, server: int, samples: list[tuple[int, 
 
 
 def review(url: str, exam: int, reading: threading.Thread) -> dict[str, list[float]]:
-    """A quick teacher. An action lasts until the next answer's page has arrived."""
+    """Only while the batch is being read. An action lasts until the next answer's page has arrived."""
     times: dict[str, list[float]] = {name: [] for name in ("mark", "undo", "skip", "picture")}
     rng, base = random.Random(1), f"/exams/{exam}/review"
     with httpx.Client(base_url=url, follow_redirects=True, timeout=60, trust_env=False) as client:
         token = client.post("/api/token", json={"password": PASSWORD}).json()["token"]
         client.headers["Authorization"] = f"Bearer {token}"
         page = client.get(base, params={"question": "4"}).text
-        while reading.is_alive() and 'name="script"' in page:
+        while not re.search(r"^inkgrade_pages_read (?!1\.0$)", client.get("/metrics").text, re.MULTILINE):
+            time.sleep(PAUSE)
+        for _ in range(ACTIONS):
+            if not reading.is_alive() or 'name="script"' not in page:
+                break
             form = dict(re.findall(r'name="(script|question)" value="(.*?)"', page))
             (action,), began = rng.choices(["mark", "undo", "skip"], [8, 1, 1]), time.perf_counter()
             if action == "skip":

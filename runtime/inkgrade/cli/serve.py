@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import socket
 import ssl
 import threading
@@ -63,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
 def _serve_once(store: Store, args: argparse.Namespace) -> None:
     from filelock import Timeout
 
+    from inkgrade.station.store.background import BACKEND
+
     try:
         held = store.lock("serve").acquire(timeout=0)
     except Timeout:
@@ -72,6 +75,10 @@ def _serve_once(store: Store, args: argparse.Namespace) -> None:
         webbrowser.open(running)
         return
     with held:
+        # What a station that was killed left behind: pages on their way in, and its last back end.
+        for spool in (*store.folder.glob(".upload-*"), *store.folder.glob(".scanning-*")):
+            shutil.rmtree(spool, ignore_errors=True)
+        store.set_setting(BACKEND, "")
         _serve(store, args)
 
 

@@ -49,6 +49,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("click", (event) => {
+  if (event.target.matches(".writing > img")) event.target.classList.toggle("enlarged");
   const target = event.target.closest("[data-open], [data-close], [data-tick-all]");
   if (!target) return;
   if ("open" in target.dataset) return document.getElementById(target.dataset.open).showModal();

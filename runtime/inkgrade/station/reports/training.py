@@ -19,7 +19,7 @@ _MARGIN, _LABEL_WORDS = 0.004, 2
 def training_files(store: Store, exam: int) -> Iterator[tuple[str, bytes]]:
     """A transcript has no line breaks, so an answer's lines are set end to end in one image."""
     load = functools.lru_cache(2)(lambda page: UprightPage.load(store, pages.get(store, page)))
-    listed = []
+    listed: list[str] = []
     for script, regions, text, read in store.all(
         "SELECT script, c.regions, c.text, a.text FROM corrections c JOIN answers a USING (script, question)"
         " JOIN scripts ON id = script WHERE exam = ? AND typed AND c.text != '' ORDER BY script, question",

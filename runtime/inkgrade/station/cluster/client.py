@@ -172,7 +172,9 @@ def _security(address: str, tls: Tls) -> Any:
             )
         return Security(require_encryption=False)
     names = ("tls_ca_file", "tls_client_cert", "tls_client_key")
-    security = Security(require_encryption=True, **{n: str(f) for n, f in zip(names, tls, strict=True) if f})
+    security: Any = Security(
+        require_encryption=True, **{n: str(f) for n, f in zip(names, tls, strict=True) if f}
+    )
     if not security.tls_ca_file or not security.tls_client_cert:
         raise UsageError("A tls:// address needs --tls-ca-file, --tls-cert and --tls-key")
     try:

@@ -61,5 +61,5 @@ def hold(content: bytes) -> bytes:
 
 
 def read(plugin: str, content: bytes, name: str, numbers: Sequence[int]) -> list[PageReading | ScanError]:
-    reader = get_worker().plugins[plugin].reader()
-    return list(reader.read_decoded(fetch_numbered(io.BytesIO(content), name, numbers)))
+    recognition: Any = get_worker().plugins[plugin]
+    return list(recognition.reader().read_decoded(fetch_numbered(io.BytesIO(content), name, numbers)))

@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import cache
 from types import UnionType
@@ -19,7 +20,7 @@ EXAM, KEY, SCANS = "exam.json", "key", "scans/"
 _MOST_BYTES = {EXAM: 512 << 20, KEY: 20 << 20}
 _LONGEST_TEXT = 200_000
 _LARGEST_NUMBER = 1_000_000
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ COMMANDS = (
     "sheets",
     "demo",
     "doctor",
+    "kit",
     "train",
     "export",
     "build",

@@ -2,6 +2,7 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 from scan_samples import assert_shows, sample_page
@@ -72,6 +73,19 @@ def test_exif_orientation_is_as_a_viewer_shows_it(tmp_path, suffix, orientation)
     stored.save(tmp_path / f"photo.{suffix}", exif=stored.getexif())
     [page] = read_pages(tmp_path / f"photo.{suffix}")
     assert_shows(page, ImageOps.exif_transpose(stored))
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_phones_heic_is_turned_once_and_refused_if_cut_off(tmp_path, orientation):
+    path, stored = tmp_path / "IMG_0001.HEIC", sample_page((320, 240)).convert("RGB")
+    stored.getexif()[0x0112] = orientation
+    pillow_heif.from_bytes("RGB", stored.size, stored.tobytes()).save(path, exif=stored.getexif().tobytes())
+    [page] = read_pages(path)
+    assert_shows(page, ImageOps.exif_transpose(stored))
+
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ScanError, match=r"IMG_0001\.HEIC.*damaged"):
+        list(read_pages(path))
 
 
 def test_tiff_keeps_a_blank_frame(tmp_path):

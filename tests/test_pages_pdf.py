@@ -31,9 +31,10 @@ def jpeg(image, entries="", keep=1.0):
     )
 
 
-def flate(image):
+def flate(image, keep=1.0):
     entries = "/ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /FlateDecode"
-    return image_object(image, entries, zlib.compress(image.tobytes()))
+    data = zlib.compress(image.tobytes())
+    return image_object(image, entries, data[: int(keep * len(data))])
 
 
 def write_pdf(folder, objects, content=FULL_PAGE, page="", trailer=""):
@@ -177,6 +178,23 @@ def test_a_lost_image_is_never_a_blank_page(tmp_path):
     path = write_pdf(tmp_path, [jpeg(sample_page())])
     path.write_bytes(path.read_bytes().replace(b"5 0 obj", b"\0" * 7))
     with pytest.raises(ScanError, match="damaged"):
+        list(read_pages(path))
+
+
+STAMP = " BT /F 9 Tf 200 10 Td (Scanned with an app) Tj ET"
+
+
+def test_a_lost_image_under_an_apps_stamp_is_never_a_blank_page(tmp_path):
+    path = write_pdf(tmp_path, [jpeg(sample_page())], FULL_PAGE + STAMP)
+    path.write_bytes(path.read_bytes().replace(b"5 0 obj", b"\0" * 7))
+    with pytest.raises(ScanError, match="damaged"):
+        list(read_pages(path))
+
+
+@pytest.mark.parametrize("encode", [jpeg, flate])
+def test_half_an_image_under_an_apps_stamp_is_refused(tmp_path, encode):
+    path = write_pdf(tmp_path, [encode(sample_page(), keep=0.5)], FULL_PAGE + STAMP)
+    with pytest.raises(ScanError, match="cut off"):
         list(read_pages(path))
 
 

@@ -38,11 +38,11 @@ class Model:
     card: Mapping[str, Any]
 
     def sha256(self, role: str) -> str:
-        return self.files[role]["sha256"]
+        return self._file(role)["sha256"]
 
     def read(self, role: str) -> bytes:
         """The content of one of the model's files, checked against its hash."""
-        path = self.folder / self.files[role]["name"]
+        path = self.folder / self._file(role)["name"]
         try:
             content = path.read_bytes()
         except OSError as error:
@@ -50,6 +50,11 @@ class Model:
         if hashlib.sha256(content).hexdigest() != self.sha256(role):
             raise BundleError(f"{path} does not match its hash. Reinstall or export the bundle again.")
         return content
+
+    def _file(self, role: str) -> Mapping[str, str]:
+        if role not in self.files:
+            raise BundleError(f"{self.folder / MANIFEST} is damaged: the {self.name} has no {role}")
+        return self.files[role]
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Bundle:
             return cls(root, {name: _model(name, root, entry) for name, entry in manifest["models"].items()})
         except OSError as error:
             raise BundleError(f"{root} is not a model bundle: {MANIFEST}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise BundleError(f"{root / MANIFEST} is damaged ({error!r})") from error
 
     def model(self, name: str) -> Model:
@@ -86,4 +91,7 @@ def _model(name: str, folder: Path, entry: Mapping[str, Any]) -> Model:
         for key, shapes in entry["inputs"].items()
     }
     files = {role: {"name": file["name"], "sha256": file["sha256"]} for role, file in entry["files"].items()}
-    return Model(name, folder, files, inputs, entry["settings"], entry["card"])
+    for file in files.values():
+        if Path(file["name"]).name != file["name"] or "\0" in file["name"]:
+            raise ValueError(f"{file['name']} is not the name of a file in the bundle")
+    return Model(name, folder, files, inputs, dict(entry["settings"]), dict(entry["card"]))

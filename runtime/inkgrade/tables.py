@@ -7,6 +7,7 @@ import csv
 import datetime
 import io
 import re
+import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +16,10 @@ from typing import Any
 
 from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
+
+MAX_BYTES, MAX_WORKBOOK_BYTES = 256 << 20, 64 << 20
+MAX_ROWS, MAX_CELLS, MAX_TEXT = 1_000_000, 20_000_000, 20_000
+csv.field_size_limit(MAX_BYTES)
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -67,19 +72,42 @@ def read_table(path: str | Path, required: Sequence[str], *, garbled_ok: bool = 
     """The rows of a CSV or XLSX file under its header. A row of empty cells is kept; an empty line is not.
 
     The header may stand under a title, and on any sheet of a workbook. `garbled_ok` is for a table whose
-    words matter little: text in a wrong encoding is then let through.
+    words matter little: text in a wrong encoding, or of any length, is then let through.
     """
     path = Path(path)
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from error
+    data = table_bytes(path)
     if data.startswith(_OLE_SIGNATURE):
         raise UsageError(f"{path}: an old or password-protected workbook; save it as XLSX with no password")
     if data.startswith(b"PK\x03\x04"):
-        return _rows(path, _xlsx_grid(path, data, required), required, False)
-    grid, delimiter = _csv_grid(path, data, required, garbled_ok)
+        grid, delimiter = _xlsx_grid(path, data, required), ""
+    else:
+        grid, delimiter = _csv_grid(path, data, required, garbled_ok)
+    for number, cells in enumerate(() if garbled_ok else grid, 1):
+        if max(map(len, cells), default=0) > MAX_TEXT:
+            raise Row(path, number, {}).error(f"a cell has more than {MAX_TEXT:,} characters; shorten it")
     return _rows(path, grid, required, delimiter == ";")
+
+
+def table_bytes(path: Path) -> bytes:
+    """A pipe has no size to ask for, so the limit holds while reading too."""
+    try:
+        with path.open("rb") as file:
+            data, size = io.BytesIO(), path.stat().st_size
+            while size <= MAX_BYTES and data.write(file.read(1 << 20)):
+                size = max(size, data.tell())
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    if size > MAX_BYTES:
+        raise UsageError(f"{path}: a table may be {MAX_BYTES >> 20} MB at most; is it the right file?")
+    return data.getvalue()
+
+
+def _check_extent(path: Path, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise UsageError(
+            f"{path}: a table may have {MAX_ROWS:,} rows and {MAX_CELLS:,} cells at most; "
+            "split it, or delete stray cells far from the rest"
+        )
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -164,6 +192,7 @@ def _csv_grid(
         ",;\t|",
         key=lambda each: _find_header((line.replace('"', "").split(each) for line in top), required)[0],
     )
+    _check_extent(path, max(text.count("\n"), text.count("\r")), text.count(delimiter))
     grid: list[list[str]] = []
     lines = io.StringIO(text, newline="")
     try:
@@ -177,15 +206,29 @@ def _csv_grid(
 def _xlsx_grid(path: Path, data: bytes, required: Sequence[str]) -> list[list[str]]:
     import openpyxl
 
+    def extent(sheet: Any) -> tuple[int, int]:
+        """openpyxl's own counts empty cells that were only formatted, down to the sheet's last corner."""
+        filled = [place for place, cell in sheet._cells.items() if cell.value is not None] or [(1, 1)]
+        return max(row for row, _ in filled), max(column for _, column in filled)
+
     def match(sheet: Any) -> int:
-        top = sheet.iter_rows(max_row=min(sheet.max_row, _TITLE_ROWS), values_only=True)
+        height, width = extent(sheet)
+        top = sheet.iter_rows(max_row=min(height, _TITLE_ROWS), max_col=min(width, 256), values_only=True)
         return _find_header(([str(value or "") for value in values] for values in top), required)[0]
 
     try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_WORKBOOK_BYTES:
+            raise UsageError(
+                f"{path}: it unpacks to over {MAX_WORKBOOK_BYTES >> 20} MB; save it as CSV UTF-8"
+            )
         sheet = max(openpyxl.load_workbook(io.BytesIO(data), data_only=True).worksheets, key=match)
+    except UsageError:
+        raise
     except Exception as error:  # openpyxl passes on whatever its ZIP and XML parsers raise.
         raise UsageError(f"{path}: not a readable XLSX file ({error})") from error
-    rows = list(sheet.iter_rows())
+    height, width = extent(sheet)
+    _check_extent(path, height, height * width)
+    rows = list(sheet.iter_rows(max_row=height, max_col=width))
     grid = [[_cell_text(cell) for cell in cells] for cells in rows]
     _, start = _find_header(grid, required)
     header = _header(grid[start], required) if grid else []

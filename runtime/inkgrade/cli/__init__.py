@@ -57,8 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A reading thread needs Python's lock briefly between kernels, and would wait 5 ms for it each time.
         sys.setswitchinterval(2e-4)
     named = [name for name in COMMANDS if words[:1] == [name]]
-    args = build_parser(named or COMMANDS).parse_args(words)
     try:
+        args = build_parser(named or COMMANDS).parse_args(words)
         status: int = args.run(args)
         sys.stdout.flush()
     except InkgradeError as error:
@@ -68,7 +68,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("inkgrade: interrupted")
         return 130
     except BrokenPipeError:
-        # Python flushes standard output again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 141
+    except OSError as error:
+        say(f"inkgrade: {error.filename}: {error.strerror}" if error.filename else f"inkgrade: {error}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        return 2
+    except MemoryError:
+        say("inkgrade: out of memory; close other programs and run the same command again")
+        return 2
     return status
+
+
+def _drop_output() -> None:
+    """Python flushes standard output again on its way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

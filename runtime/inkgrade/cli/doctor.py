@@ -20,6 +20,7 @@ LIBRARIES = {
     "cv2": "opencv-python-headless",
     "openpyxl": "openpyxl",
     "PIL": "pillow",
+    "pillow_heif": "pillow-heif",
     "pypdfium2": "pypdfium2",
     "rapidfuzz": "rapidfuzz",
     "tokenizers": "tokenizers",

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inkgrade.cli.options import add_marking_options, add_model_options, progress, say
-from inkgrade.errors import UsageError
 
 if TYPE_CHECKING:
     from inkgrade.station.grading.folder import Saved
@@ -59,9 +58,10 @@ def _grade(args: argparse.Namespace, stack: ExitStack) -> Saved:
     from inkgrade.station.grading.run import Run
     from inkgrade.station.store import Store, exams
     from inkgrade.station.store.marker import Marker
+    from inkgrade.tables import table_bytes
 
     settings = {"scorer": args.scorer, "caution": args.caution, "blind": args.blind}
-    key_file = printable(str(args.key)), _read(args.key)
+    key_file = printable(str(args.key)), table_bytes(args.key)
     grader = stack.enter_context(Grader(exams.parse_key(*key_file), args.models, args.backend, **settings))
     cluster = _cluster(args)
     store = stack.enter_context(Store(args.out))
@@ -81,13 +81,6 @@ def _grade(args: argparse.Namespace, stack: ExitStack) -> Saved:
         for _ in progress(marker.mark(pending), len(pending), "script"):
             pass
     return grading.save()
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from error
 
 
 def _cluster(args: argparse.Namespace) -> JobReader | None:

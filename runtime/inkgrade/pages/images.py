@@ -1,4 +1,4 @@
-"""Image files: JPEG, PNG, TIFF, WebP and BMP."""
+"""Image files: JPEG, PNG, TIFF, WebP, BMP and HEIC."""
 
 from __future__ import annotations
 
@@ -35,13 +35,13 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class ImageScan:
-    """Only a TIFF has several pages: the further frames of a phone's JPEG are previews and depth maps."""
+    """Only a TIFF has several pages: a phone photo's further frames are previews and depth maps."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         with pillow_errors():
-            self._image = Image.open(file, formats=_FORMATS)
-            self._frames = _tiff_pages(self._image) if self._image.format == "TIFF" else [0]
+            self._image = _open(file)
+            self._frames = _tiff_pages(self._image) if self._image.format == "TIFF" else [self._image.tell()]
             check_size(self._image.size)
         self.page_count = len(self._frames)
 
@@ -55,6 +55,24 @@ class ImageScan:
 
     def close(self) -> None:
         self._image.close()
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    in_boxes = file.read(8)[4:] == b"ftyp"
+    file.seek(0)
+    if not in_boxes:
+        return Image.open(file, formats=_FORMATS)
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False)
+    return Image.open(file, formats=["HEIF"])
+
+
+def check_jpeg(data: bytes) -> None:
+    with pillow_errors(), Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
+        check_size(image.size)
+        image.draft("L", (1, 1))
+        image.load()
 
 
 def decoded(result: tuple[Grey, Size]) -> Decode:
@@ -90,7 +108,7 @@ def pillow_errors() -> Iterator[None]:
         raise UnreadableError(f"the image is too large: {TOO_LARGE}") from error
     except UnidentifiedImageError as error:
         raise UnreadableError(
-            "it is damaged, or is not a PDF, JPEG, PNG, TIFF, WebP or BMP file; save it as one of these"
+            "it is damaged, or is not a PDF, JPEG, PNG, TIFF, WebP, BMP or HEIC file; save it as one of these"
         ) from error
     except MemoryError as error:
         raise UnreadableError("there is not enough memory to decode it; scan it again at 300 dpi") from error

@@ -6,6 +6,7 @@ import math
 import os
 import re
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import BinaryIO
@@ -14,7 +15,7 @@ import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from inkgrade.pages.images import decoded, fetch_jpeg, reduce_to_grey, turn_upright
+from inkgrade.pages.images import check_jpeg, decoded, fetch_jpeg, reduce_to_grey, turn_upright
 from inkgrade.pages.limits import UnreadableError, check_size
 from inkgrade.pages.page import Decode, Grey, Size, reduction
 from inkgrade.pages.pdf_layout import lone_jpeg, native_size, visible_objects
@@ -41,6 +42,7 @@ class PdfScan:
         _check_ending(file)
         self._file = file
         self._has_image_effects: bool | None = None
+        self._objects_checked = False
         with _pdfium():
             self._document = pdfium.PdfDocument(file)
             self.page_count = len(self._document)
@@ -54,8 +56,9 @@ class PdfScan:
                 self._document = pdfium.PdfDocument(self._file)
             with closing(self._document[index]) as page:
                 objects = visible_objects(page)
-                if not objects:
+                if not (self._objects_checked or any(isinstance(item, pdfium.PdfImage) for item in objects)):
                     _check_objects(self._file)
+                    self._objects_checked = True
                 jpeg = None if self._has_image_effects else lone_jpeg(page, objects)
                 if jpeg is None:
                     return decoded(_render(page, objects))
@@ -108,9 +111,36 @@ def _mentions_image_effects(file: BinaryIO) -> bool:
     return False
 
 
+def _check_whole(image: pdfium.PdfImage) -> None:
+    """PDFium draws what it can of a cut-off image, and the rest would pass as unanswered."""
+    if image.get_filters(skip_simple=True) == ["DCTDecode"]:
+        check_jpeg(bytes(image.get_data(decode_simple=True)))
+    elif image.get_filters() == ["FlateDecode"]:
+        columns, rows = image.get_px_size()
+        if not _inflates(bytes(image.get_data()), (8 * columns + 1) * rows):
+            raise UnreadableError("the image is cut off or damaged; copy or scan it again")
+
+
+def _inflates(data: bytes, most: int) -> bool:
+    """Without the header and checksum, and a flush counts as the end: writers get those wrong."""
+    inflater, length = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    step = _CHUNK // 64  # It grows a thousandfold at most.
+    try:
+        for start in range(2, len(data), step):
+            length += len(inflater.decompress(data[start : start + step]))
+            if inflater.eof or length > most:
+                return True
+    except zlib.error:
+        return False
+    return b"\0\0\xff\xff" in data[-10:]
+
+
 def _render(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> tuple[Grey, Size]:
     size = native_size(page, objects)
     check_size(size)
+    for image in objects:
+        if isinstance(image, pdfium.PdfImage):
+            _check_whole(image)
     columns, rows = (math.ceil(side / reduction(size)) for side in size)
     with closing(pdfium.PdfBitmap.new_native(columns, rows, raw.FPDFBitmap_Gray)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, columns, rows)

@@ -1,0 +1,196 @@
+"""The command meets bad files, limits and bad surroundings with a message, and loses nothing."""
+
+import csv
+import io
+import os
+import resource
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import zipfile
+import zlib
+
+import openpyxl
+import pytest
+from PIL import Image
+
+from inkgrade import tables
+from inkgrade.bundle import DEFAULT_BUNDLE, SAMPLES
+from inkgrade.cli import main
+from inkgrade.errors import UsageError
+
+COMMAND = [sys.executable, "-m", "inkgrade"]
+DAVID = SAMPLES / "david.png"
+
+
+def run(*words, before=(), limit=None, stdout=subprocess.PIPE):
+    result = subprocess.run(
+        [*before, *COMMAND, *words],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        timeout=300,
+        preexec_fn=limit and (lambda: resource.setrlimit(limit[0], (limit[1], limit[1]))),
+    )
+    assert "Traceback" not in result.stderr and "Exception ignored" not in result.stderr
+    return result
+
+
+@pytest.fixture
+def grade(tmp_path):
+    """The words of a command, less its scans."""
+    (tmp_path / "key.csv").write_text("question,answer,marks\n1,B,1\n2,1947,1\n9,C,1\n")
+    return ["grade", "--backend", "cpu", "--key", str(tmp_path / "key.csv"), "--out", str(tmp_path / "out")]
+
+
+@pytest.fixture
+def table(tmp_path, grade):
+    """marks.csv after a first run, in which the teacher gave a mark."""
+    (tmp_path / "marked.csv").write_text("script,question,mark\ndavid,2,0.5\n")
+    assert main([*grade, str(DAVID), "--marked", str(tmp_path / "marked.csv")]) == 0
+    return tmp_path / "out" / "marks.csv"
+
+
+def rows_of(table):
+    return list(csv.DictReader(io.StringIO(table.read_text("utf-8-sig"))))
+
+
+def assert_resumes(grade, table):
+    assert main([*grade, str(SAMPLES)]) == 0
+    marks = {(row["script"], row["question"]): (row["mark"], row["status"]) for row in rows_of(table)}
+    assert len(marks) == 9 and marks["david", "2"] == ("0.5", "teacher")
+
+
+def test_a_full_disk_keeps_the_table_and_the_run_resumes(grade, table):
+    before = table.read_bytes()
+    result = run(*grade, SAMPLES, limit=(resource.RLIMIT_FSIZE, 40_000))
+    assert result.returncode == 2 and "full" in result.stderr
+    assert table.read_bytes() == before
+    assert_resumes(grade, table)
+
+
+def test_a_read_only_folder_is_named(grade, table):
+    # Root writes anywhere, except from a user namespace of its own.
+    unprivileged = ["unshare", "--user"] if os.geteuid() == 0 else []
+    if unprivileged and subprocess.run([*unprivileged, "true"]).returncode:
+        pytest.skip("root cannot give up its rights here")
+    before = table.read_bytes()
+    table.parent.chmod(0o500)
+    result = run(*grade, SAMPLES, before=unprivileged)
+    table.parent.chmod(0o700)
+    assert result.returncode == 2 and str(table.parent) in result.stderr
+    assert table.read_bytes() == before
+
+
+def test_ctrl_c_keeps_the_table_and_the_run_resumes(grade, table):
+    with subprocess.Popen(
+        [*COMMAND, *grade, SAMPLES],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "Reading on" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == "inkgrade: interrupted"
+    assert process.returncode == 130
+    assert_resumes(grade, table)
+
+
+def test_a_closed_pipe_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert run("read", DAVID, stdout=writing).returncode == 141
+    os.close(writing)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_to_a_full_disk_is_an_error():
+    with open("/dev/full", "w") as full:  # noqa: PTH123
+        result = run("read", DAVID, stdout=full)
+    assert result.returncode == 2 and "No space left" in result.stderr
+
+
+@pytest.mark.parametrize("pattern", ["manifest.json", "recognizer-graph-*", "recognizer-language_model-*"])
+def test_a_corrupt_bundle_is_named_and_the_marks_stay(tmp_path, grade, table, capsys, pattern):
+    (file,) = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle").glob(pattern)
+    file.write_bytes(file.read_bytes()[:500])
+    before = table.read_bytes()
+    assert main([*grade, str(SAMPLES), "--models", str(file.parent)]) == 2
+    assert file.name in capsys.readouterr().err
+    assert table.read_bytes() == before
+
+
+def test_a_script_with_an_unreadable_page_is_not_whole(tmp_path, grade, capsys):
+    scan = tmp_path / "=1+1.pdf"
+    with Image.open(DAVID) as page:
+        page.convert("L").save(scan, save_all=True, append_images=[page.convert("L")])
+    first, _, second = scan.read_bytes().rpartition(b"\xff\xd8\xff")
+    scan.write_bytes(first + b"\0\0\0" + second)
+
+    assert main([*grade, str(scan)]) == 1
+    assert "=1+1.pdf, page 2" in capsys.readouterr().err
+    rows = rows_of(tmp_path / "out" / "marks.csv")
+    assert {row["script"] for row in rows} == {"'=1+1"}
+    assert (rows[-1]["question"], rows[-1]["status"], rows[-1]["mark"]) == ("9", "review", "")
+
+
+def test_scans_of_the_same_stem_stay_apart(tmp_path, grade):
+    scans = [tmp_path / "7 ఎ" / "1.PNG", tmp_path / "7 బి" / "1.PNG"]
+    for scan, sample in zip(scans, ("anitha.png", "david.png"), strict=True):
+        scan.parent.mkdir()
+        shutil.copy(SAMPLES / sample, scan)
+    assert main([*grade, *map(str, scans)]) == 0
+    years = {
+        row["script"]: row["text"] for row in rows_of(tmp_path / "out/marks.csv") if row["question"] == "2"
+    }
+    assert list(years) == ["7 ఎ/1.PNG", "7 బి/1.PNG"] and len(set(years.values())) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
+def test_a_png_of_900_million_pixels_is_refused_under_a_memory_cap(tmp_path):
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+
+    side = 30_000
+    header = chunk(b"IHDR" + struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0))
+    pixels = chunk(b"IDAT" + zlib.compress(bytes((side // 8 + 1) * side), 1))
+    (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND"))
+    result = run("read", "--backend", "cpu", tmp_path / "huge.png", limit=(resource.RLIMIT_DATA, 800 << 20))
+    assert result.returncode == 1 and "huge.png: the image is too large" in result.stderr
+
+
+def workbook(path, change):
+    book = openpyxl.Workbook()
+    book.active.append(["script", "text"])
+    book.active.append(["007", "yes"])
+    change(book.active)
+    book.save(path)
+
+
+def unpacks_large(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(tables.MAX_WORKBOOK_BYTES + 1))
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda path: path.touch() or os.truncate(path, 1 << 32), "256 MB"),
+        (lambda path: path.write_text("script,text\n" + "a,b\n" * tables.MAX_ROWS), "1,000,000 rows"),
+        (lambda path: path.write_text("script,text\na," + "x" * 200_000), "row 2.*20,000 characters"),
+        (lambda path: workbook(path, lambda sheet: sheet.cell(900_000, 16_000, "x")), "stray cells"),
+        (unpacks_large, "64 MB"),
+    ],
+)
+def test_a_table_past_a_limit_is_refused(tmp_path, write, cause):
+    write(tmp_path / "answers")
+    with pytest.raises(UsageError, match=f"answers.*{cause}"):
+        tables.read_table(tmp_path / "answers", ("script", "text"))
+
+
+def test_formatting_in_a_workbooks_last_cell_costs_nothing(tmp_path):
+    workbook(tmp_path / "a.xlsx", lambda sheet: setattr(sheet["XFD1048576"], "number_format", "0.00"))
+    [row] = tables.read_table(tmp_path / "a.xlsx", ("script", "text"))
+    assert row.cells == {"script": "007", "text": "yes"}

@@ -122,15 +122,23 @@ def test_a_corrupt_bundle_is_named_and_the_marks_stay(tmp_path, grade, table, ca
     assert table.read_bytes() == before
 
 
-def test_a_script_with_an_unreadable_page_is_not_whole(tmp_path, grade, capsys):
-    scan = tmp_path / "=1+1.pdf"
+def test_a_file_with_an_unreadable_page_gets_no_marks(tmp_path, grade, capsys):
+    scan = tmp_path / "david.pdf"
     with Image.open(DAVID) as page:
         page.convert("L").save(scan, save_all=True, append_images=[page.convert("L")])
     first, _, second = scan.read_bytes().rpartition(b"\xff\xd8\xff")
     scan.write_bytes(first + b"\0\0\0" + second)
 
     assert main([*grade, str(scan)]) == 1
-    assert "=1+1.pdf, page 2" in capsys.readouterr().err
+    assert "david.pdf, page 2" in capsys.readouterr().err
+    assert not any(row["mark"] for row in rows_of(tmp_path / "out" / "marks.csv"))
+
+
+def test_a_script_with_an_unreadable_file_has_no_blank_answer(tmp_path, grade):
+    (script := tmp_path / "=1+1").mkdir()
+    shutil.copy(DAVID, script / "page1.png")
+    (script / "page2.png").touch()
+    assert main([*grade, str(script), "--script-per-folder"]) == 1
     rows = rows_of(tmp_path / "out" / "marks.csv")
     assert {row["script"] for row in rows} == {"'=1+1"}
     assert (rows[-1]["question"], rows[-1]["status"], rows[-1]["mark"]) == ("9", "review", "")

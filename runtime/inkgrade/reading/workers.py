@@ -39,10 +39,10 @@ class Workers:
                 while pending and (running > self._threads + _AHEAD or not pending[0] or pending[0].done()):
                     oldest = pending.popleft()
                     running -= oldest is not None
-                    yield oldest and oldest.result()
+                    yield oldest.result() if oldest else None
             while pending:
                 oldest = pending.popleft()
-                yield oldest and oldest.result()
+                yield oldest.result() if oldest else None
         finally:
             for future in filter(None, pending):
                 future.cancel()

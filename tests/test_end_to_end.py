@@ -38,7 +38,7 @@ def rows_of(table):
 @pytest.mark.parametrize("name", WRITTEN)
 def test_reader_example(name):
     (page,) = Reader().read(SAMPLES / f"{name}.png")
-    assert Levenshtein.normalized_distance(" ".join(page.text.split()), WRITTEN[name]) < 0.4
+    assert Levenshtein.normalized_distance(" ".join(page.text.split()), WRITTEN[name]) < 0.1
 
 
 def test_grader_example():
@@ -48,7 +48,7 @@ def test_grader_example():
     for script in scripts.values():
         assert [mark.question for mark in script.marks] == ["1", "2", "3", "4", "5"]
         assert all((mark.mark is None) == (mark.status == "review") for mark in script.marks)
-    assert sum(mark.suggested for mark in scripts["anitha"].marks) >= 2.5
+    assert sum(mark.suggested for mark in scripts["anitha"].marks) >= 6
     # A wrong year, a negated answer, a wrong choice and no answer: zero or review, never a mark.
     for name, question in [("david", 2), ("david", 4), ("ravi", 1), ("ravi", 5)]:
         assert not scripts[name].marks[question - 1].mark
@@ -79,7 +79,7 @@ def test_an_unreadable_scan_is_named_and_the_rest_are_marked(tmp_path):
     assert "broken.pdf" in result.stderr
     rows = rows_of(tmp_path / "out" / "marks.csv")
     assert [(row["script"], row["question"]) for row in rows] == [(s.stem, q) for s in SCANS for q in "12345"]
-    assert sum(bool(row["text"]) for row in rows) >= 8
+    assert sum(bool(row["text"]) for row in rows) >= 14
 
 
 def test_a_bad_key_stops_the_run_before_any_work(tmp_path):

@@ -95,7 +95,10 @@ def test_an_untouched_booklet_is_blank_with_holes_punched_a_corner_torn_and_blan
         cv2.circle(pages[0], (round(11 * SCALE), round(y * SCALE)), round(3 * SCALE), 0, -1)
     pages[1][:110, :110] = 255
     back = np.full_like(pages[0], 255)
-    assert statuses(mark([scanned(page, 2) for page in (pages[0], back, pages[1], back)])) == ["blank"] * 5
+    assert (
+        statuses(mark([scanned(page, 2) for page in (pages[0], back, pages[1], back)]))
+        == ["review"] + ["blank"] * 4
+    )  # the choice may be ticked in its prompt
 
 
 def test_faint_pencil_and_a_drawing_are_not_blank(blank, mark):
@@ -117,7 +120,9 @@ def test_writing_outside_the_boxes_means_review(blank, mark):
 
 def test_missing_doubled_added_cut_and_defaced_pages_mean_review(blank, mark):
     marks = mark(blank[:1])
-    assert statuses(marks) == ["blank"] * 4 + ["review"] and "missing" in marks["5"].reason
+    assert (
+        statuses(marks) == ["review", "blank", "blank", "blank", "review"] and "missing" in marks["5"].reason
+    )
     assert statuses(mark([*blank, blank[1]])) == ["review"] * 5
     assert statuses(mark([*blank, next(read_pages(SAMPLES / "ravi.png")).grey])) == ["review"] * 5
     covered = blank[1].copy()

@@ -117,6 +117,13 @@ def test_a_damaged_reading_is_made_again(store):
     assert settle(store) == before
 
 
+def test_a_fault_in_one_script_sends_it_to_review_and_stops_nothing(store, monkeypatch):
+    monkeypatch.setattr("inkgrade.marking.assigning.assign", lambda *_: 1 / 0)
+    scripts.mark_again(store, RAVI)
+    assert {mark.status for (name, _), mark in settle(store).items() if name == "ravi"} == {"review"}
+    assert "ZeroDivisionError" in scripts.get(store, RAVI).error
+
+
 def test_each_action_undoes_to_what_was_there(store, no_reading):
     states = [settle(store)]
     for act in (
@@ -188,7 +195,7 @@ def test_a_deleted_exam_leaves_no_trace_but_in_another_exam(store):
     teacher.correct(store, EXAM, DAVID, "4", "a telltale sentence")
     exams.delete(store, EXAM)
     on_disk = b"".join(path.read_bytes() for path in store.folder.iterdir())
-    assert b"telltale" not in on_disk and (SAMPLES / "david.png").read_bytes()[200:260] not in on_disk
+    assert b"telltale" not in on_disk and (SAMPLES / "david.png").read_bytes()[8000:8060] not in on_disk
     (scan,) = store.all("SELECT hash FROM scans")
     assert scans.open_file(store, scan[0]).read() == (SAMPLES / "ravi.png").read_bytes()
 

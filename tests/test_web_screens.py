@@ -141,7 +141,8 @@ def test_the_api_marks_an_exam(browser, marked_store):
     )
     url = f"/api/exams/{api.post('/api/exams', json={'name': 'తెలుగు'}).json()['id']}"
     assert api.put(f"{url}/key", files={"file": ("key.csv", KEY)}).status_code == 204
-    script = add_script(marked_store, 2, "ravi")
+    scan = {"files": ("a.png", (SAMPLES / "ravi.png").read_bytes())}
+    (script,) = api.post(f"{url}/scans", files=scan).json()["scripts"]
     assert api.get(url).json()["progress"]["pending"] == 1
     catch_up(marked_store)
     assert (
@@ -205,6 +206,15 @@ def test_the_kiosk_gives_no_receipt_for_a_copy_or_a_bad_file(browser, marked_sto
     assert 'class="receipt"' not in hand_in(browser, roll="18").text
     assert browser.post("/kiosk", files={"files": ("a.png", b"no picture")}, roll="19").status_code == 400
     assert len(scripts.listed(marked_store, exam)) == 1
+
+
+def test_the_kiosk_scans_from_a_scanner(browser, marked_store, sane):
+    sane.write_text(sane.read_text().replace("Solid white", "Grid"))
+    browser.post("/exams/1/scan/scanners")
+    source = re.search(r'value="(flatbed .*?)"', browser.get("/exams/1").text)[1]
+    browser.post("/exams/1/kiosk", source=source)
+    assert browser.post("/kiosk", roll="17").url.path == "/kiosk/receipt"
+    assert scripts.named(marked_store, 1, "17").pages == 1
 
 
 def test_every_phrase_has_its_telugu_with_the_same_values():

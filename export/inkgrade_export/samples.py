@@ -15,7 +15,7 @@ import numpy as np
 from inkgrade.tables import format_table, write_atomically
 from inkgrade_export.recognizer.materials import Materials
 from inkgrade_export.synthesis.hand import Hand
-from inkgrade_export.synthesis.paper import draw
+from inkgrade_export.synthesis.paper import MARGIN, draw
 
 # Question, prompt, marks and the accepted answers.
 KEY = (
@@ -59,11 +59,13 @@ def write_page(hand: Hand, lines: Sequence[str]) -> np.ndarray:
     page = np.full((8 * _PITCH, _WIDTH), _PAPER, np.uint8)
     page[_PITCH // 2 :: _PITCH] = _RULING
     for row, text in enumerate(lines, 1):
-        ink = (_PAPER - 220 * draw(hand.write(text) * (0.85, 0.85, 1), pen=2.2)).astype(np.uint8)
-        top = row * _PITCH + 8 - len(ink) // 2
-        left = _MARGIN if text[0].isdigit() else _MARGIN + 60
-        place = page[top : top + len(ink), left : left + ink.shape[1]]
-        np.minimum(place, ink, out=place)
+        parts = text.split(" ", 1) if text[0].isdigit() else [text]
+        for part, left in zip(parts[::-1], (_MARGIN + 70, _MARGIN), strict=False):
+            strokes = hand.write(part) * (0.85, 0.85, 1)
+            ink = (_PAPER - 220 * draw(strokes, pen=2.4)).astype(np.uint8)
+            top = row * _PITCH + 10 - MARGIN + round(strokes[:, 1].min())
+            place = page[top : top + len(ink), left : left + ink.shape[1]]
+            np.minimum(place, ink, out=place)
     return page
 
 

@@ -24,7 +24,12 @@ _SLOT = np.dtype([("fingerprint", "<u4"), ("share", "<u2"), ("backoff", "<u2")])
 
 
 def build_language_model(materials: Materials) -> bytes:
-    return model_of_words([word for words in materials.words.values() for word in words])
+    words = [word for text in materials.words.values() for word in text]
+    # Answers often end with no full stop, and a model that expects one adds it.
+    stopped = np.random.default_rng(0).random(len(words)) >= 0.8
+    return model_of_words(
+        [word if stop else word.rstrip(".,") or word for word, stop in zip(words, stopped, strict=True)]
+    )
 
 
 def model_of_words(words: list[str]) -> bytes:

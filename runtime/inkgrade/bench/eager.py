@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inkgrade.bench.machine import usable_cores
 from inkgrade.bench.model_trial import time_calls
 from inkgrade.bench.settings import Plan
 from inkgrade.bench.trial import Trial
@@ -65,7 +64,7 @@ def time_eager(
 ) -> Trial:
     import torch
 
-    torch.set_num_threads(usable_cores())
+    torch.set_num_threads(plan.threads)
     # As in our engines, fp32 means all of its bits.
     torch.backends.cudnn.allow_tf32 = False
     module = source.load()

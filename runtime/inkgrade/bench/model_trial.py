@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from inkgrade.bench.machine import usable_cores
 from inkgrade.bench.results import TOTAL
 from inkgrade.bench.settings import Plan
 from inkgrade.bench.trial import Trial, milliseconds
@@ -18,7 +17,7 @@ NAME = "model"
 
 
 def time_runner(models: Path, backend: str, feeds: Arrays, batch: int, plan: Plan) -> Trial:
-    with open_runner(Bundle.open(models).model(NAME), backend, usable_cores()) as runner:
+    with open_runner(Bundle.open(models).model(NAME), backend, plan.threads) as runner:
         return time_calls(runner.description, lambda: runner.run(feeds), batch, plan)
 
 

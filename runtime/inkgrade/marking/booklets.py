@@ -26,9 +26,13 @@ def trait(question: Question, by_prompts: bool) -> int:
 
     The prompt serves if the paper has prompts. A choice's answer never does: four bits would give it away.
     """
-    hidden = question.type == "choice" or not question.answers or family_of(question.answers) is not None
+    hidden = not question.answers or _is_choice(question)
     text = normalize(question.prompt if by_prompts else "" if hidden else question.answers[0])
     return 1 + hashlib.sha256(text.encode()).digest()[0] % 15 if text else 0
+
+
+def _is_choice(question: Question) -> bool:
+    return question.type == "choice" or (bool(question.answers) and family_of(question.answers) is not None)
 
 
 def is_for(sheets: Iterable[Sheet], key: Key) -> bool:
@@ -104,6 +108,8 @@ def _answer(question: Question, written: _Written) -> Answer:
         doubt = "the answer seems to be struck out"
     elif any(not line.words for _, line in written):
         doubt = "something in its box could not be read"
+    elif not text and question.prompt and _is_choice(question):
+        doubt = "its box is empty, but an option may be ticked in the printed question"
     if question.type == "choice" and text:
         text = option_read(question, words) or text
     sizes = [len(line.text) + 1e-6 for _, line in written]

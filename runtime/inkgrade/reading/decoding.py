@@ -15,7 +15,7 @@ from inkgrade.errors import BundleError
 from inkgrade.reading.rules import RecognizerRules
 from inkgrade.reading.script import STRUCK, allowed_pairs
 
-_BEAM = 8
+_BEAM = 12
 _EVEN_TOKEN = -3.0  # about what a letter of prose costs without its context, in nats
 
 

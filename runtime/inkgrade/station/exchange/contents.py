@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import cache
 from types import UnionType
@@ -19,7 +20,7 @@ EXAM, KEY, SCANS = "exam.json", "key", "scans/"
 _MOST_BYTES = {EXAM: 512 << 20, KEY: 20 << 20}
 _LONGEST_TEXT = 200_000
 _LARGEST_NUMBER = 1_000_000
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -142,8 +143,10 @@ def read_exam(archive: zipfile.ZipFile, size: int) -> Exam:
         raise ValueError("the exam has no identity")
     _require_distinct([script.uid for script in exam.scripts], "script")
     for page in exam.pages:
-        if not isinstance(json.loads(page.details), dict):
+        if not isinstance(details := json.loads(page.details), dict):
             raise ValueError("a page's details are malformed")
+        for name, value in details.items():
+            _typed(value, bool if isinstance(value, bool) and name != "code" else str, "details")
     for script in exam.scripts:
         _check_script(script)
     return exam

@@ -86,11 +86,13 @@ def test_a_conjunct_is_shaped_and_not_spelt_out():
 
 
 def test_corrections_export_as_images_without_the_questions_number(store):
-    teacher.correct(store, 1, 2, "4", "The sun does not rise")
+    teacher.correct(store, 1, 2, "4", "A sun does not rise")
     teacher.correct(store, 1, 2, "5", "రెండు వరుసలు")
+    with Marker(store, backend="cpu") as marker:
+        marker.run_pending()
     archive = zipfile.ZipFile(io.BytesIO(b"".join(zipped(training_files(store, 1)))))
     listed = [line.split(" ", 1) for line in archive.read("labels.txt").decode().splitlines()]
-    assert [text for _, text in listed] == ["The sun does not rise", "రెండు వరుసలు"]
+    assert [text for _, text in listed] == ["A sun does not rise", "రెండు వరుసలు"]
     one_line, two_lines = (Image.open(archive.open(name)) for name, _ in listed)
     assert two_lines.width > 8 * two_lines.height
     (outline,) = marks.get(store, 2, "4").outlines

@@ -11,6 +11,7 @@ from inkgrade.cli import main
 from inkgrade.errors import UsageError
 from inkgrade.marking.key import Question
 from inkgrade.marking.points import read_points
+from inkgrade.marking.relatedness import Rarity
 from inkgrade.marking.results import Answer
 from inkgrade.marking.scorer import Scorer
 from inkgrade_export.exporting.writing import Draft, write_bundle
@@ -88,6 +89,25 @@ def test_any_accepted_answer_counts(scorer):
     assert mark(scorer, question, "It is common salt.").mark == 1
 
 
+def test_denying_one_accepted_answer_outweighs_resembling_another(scorer):
+    accepted = ("సూర్యుడు తూర్పున ఉదయిస్తాడు", "The sun rises in the east")
+    question = Question("1", accepted, 2, prompt="Where does the sun rise?")
+    denied = mark(scorer, question, "The sun does not rise in the east")
+    assert "negation" in denied.reason and denied.suggested < 0.5 and not denied.mark
+
+
+def test_one_accepted_answer_may_rule_out_another(scorer):
+    question = Question("1", ("Mercury", "Venus"), 1, prompt="Name a planet that has no moon.")
+    assert mark(scorer, question, "It is Venus.").suggested > 0.8
+
+
+def test_rare_letters_in_common_count_for_more_than_everyday_ones():
+    rarity = Rarity.counted([["it is the sun", "it is the moon", "it is the sea"]])
+    rare, everyday = (rarity.relatedness(0, "it is the quartz", each) for each in ("quartz", "it is the"))
+    assert rare > 0.6 > 0.1 > everyday
+    assert rarity.relatedness(1, "the sea", "The  sea") == 1 and rarity.relatedness(0, "", "") == 0
+
+
 def test_listed_points_earn_their_own_marks(scorer):
     lenient = Scorer(backend="cpu", caution=0)
     question = listed("friction [2]; wear | abrasion [1]", 3)
@@ -140,7 +160,9 @@ def test_a_mark_does_not_depend_on_its_batch(scorer):
 
 def test_a_bundle_without_calibration_only_suggests(tmp_path):
     draft = Draft.copy_of(Bundle.open().model("encoder"))
-    files = {role: file for role, file in draft.files.items() if role not in ("calibration", "lexicon")}
+    files = {
+        role: file for role, file in draft.files.items() if role not in ("calibration", "lexicon", "rarity")
+    }
     write_bundle(tmp_path, {"encoder": replace(draft, files=files)})
     with closing(Scorer(tmp_path, "cpu")) as scorer:
         right, wrong = (mark(scorer, PHONE, text) for text in (PHONE.answers[0], "Cats purr."))

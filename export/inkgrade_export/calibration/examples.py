@@ -13,7 +13,7 @@ from inkgrade_export.encoder.corpus import read_table
 from inkgrade_export.encoder.noise import misread
 
 SCHOOL = [Path(__file__).with_name(f"school_{language}.txt") for language in ("telugu", "english")]
-ROWS_PER_SET = {"mohler": 1500, "scientsbank": 2000, "beetle": 400, "saf": 150}
+ROWS_PER_SET = {"mohler": 2500, "scientsbank": 2000, "beetle": 400, "saf": 150}
 FOLDS = 5
 
 

@@ -21,7 +21,7 @@ DECAY = 0.15
 SOURCE_WEIGHTS = {"school": 0.5, "mohler": 0.24, "scientsbank": 0.18, "beetle": 0.04, "saf": 0.04}
 # The sets that were marked on a fine scale teach the share best.
 SHARE_WEIGHTS = {"school": 0.15, "mohler": 0.7, "scientsbank": 0.1, "beetle": 0.01, "saf": 0.04}
-RIDGE = 0.01
+RIDGE = 0.02
 RIGHT_OR_WRONG = ("scientsbank", "beetle")
 
 

@@ -1,4 +1,4 @@
-"""Calibrates a bundle's encoder: adds the lexicon, the network that gives marks, and the validating head."""
+"""Calibrates an encoder: adds the lexicon, trigram weights, the marks' network and the validating head."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from inkgrade.bundle import Bundle
 from inkgrade.cli.options import progress
 from inkgrade.marking.encoder import Encoder
 from inkgrade.marking.language.lexicon import Lexicon
-from inkgrade.marking.written.calibration import Calibration, as_rows
+from inkgrade.marking.relatedness import Rarity
+from inkgrade.marking.written.calibration import Calibration, as_rows, share_terms
 from inkgrade.marking.written.comparison import Comparison
 from inkgrade.marking.written.examiner import Examiner
 from inkgrade_export.calibration.examples import (
@@ -47,22 +48,29 @@ def train_scorer(data: Path, out: Path, models: Path | None = None, seed: int = 
     bundle = Bundle.open(models)
     rng = random.Random(seed)
     torch.manual_seed(seed)
-    lexicon = build_lexicon(data)
+    lexicon, corpus = build_lexicon(data), read_corpus(data)
+    rarity = Rarity.counted(
+        [text for pair in pairs for text in (pair.first, pair.second)] for pairs in corpus.pairs.values()
+    )
     with Encoder(bundle, "cpu") as encoder:
-        head, validation = validating_head(encoder, read_corpus(data).texts, rng)
-        examined = examine_all(encoder, lexicon, data, rng)
+        head, validation = validating_head(encoder, corpus.texts, rng)
+        examined = examine_all(encoder, lexicon, rarity, data, rng)
     calibration = fit(examined, head)
     card = {
         "data": "Mohler et al. 2011 (no licence stated), SciEntsBank and Beetle (CC BY-SA 3.0), SAF (MIT), "
         "and model-written, model-labelled school questions. The lexicon holds a model-written glossary, "
         "Tesseract's Telugu word list (Apache-2.0) and parts of WordNet 3.0 (Copyright 2006 by Princeton "
-        "University, under the WordNet licence).",
+        "University, under the WordNet licence). Trigrams are counted in SemRel2024's training pairs.",
         "seed": seed,
         "validating_head_on_synthetic_garbling": validation,
         "pearson_on_held_out_questions": correlations(examined, held_out_outputs(examined, head)),
     }
     drafts = {name: Draft.copy_of(model) for name, model in bundle.models.items()}
-    files = {"lexicon": File(".xz", lexicon.to_bytes()), "calibration": File(".npz", calibration.to_bytes())}
+    files = {
+        "lexicon": File(".xz", lexicon.to_bytes()),
+        "rarity": File(".xz", rarity.to_bytes()),
+        "calibration": File(".npz", calibration.to_bytes()),
+    }
     draft = drafts["encoder"]
     drafts["encoder"] = replace(
         draft, files={**draft.files, **files}, card={**draft.card, "calibration": card}
@@ -70,21 +78,24 @@ def train_scorer(data: Path, out: Path, models: Path | None = None, seed: int = 
     return update_bundle(out, drafts)
 
 
-def examine_all(encoder: Encoder, lexicon: Lexicon, data: Path, rng: random.Random) -> list[Examined]:
+def examine_all(
+    encoder: Encoder, lexicon: Lexicon, rarity: Rarity, data: Path, rng: random.Random
+) -> list[Examined]:
     """Keys come with and without prompts, and on subjects that the glossary does and does not cover."""
     school, public = school_examples(rng), list(public_examples(data, rng))
     school += map(without_prompt, list(school))
     public += map(without_prompt, public[::3])
-    with_glossary = _examine(encoder, lexicon, school + public)
-    return with_glossary + _examine(encoder, build_lexicon(data, glossary=False), school)
+    with_glossary = _examine(encoder, lexicon, rarity, school + public)
+    return with_glossary + _examine(encoder, build_lexicon(data, glossary=False), rarity, school)
 
 
 def fit(examined: Sequence[Examined], head: Sequence[np.ndarray]) -> Calibration:
     evidence = [each.comparison.evidence for each in examined]
     truth = np.array([labels(each.example, each.comparison.share) for each in examined])
-    rows, sources = as_rows(evidence), [each.example.source for each in examined]
-    share = fit_share(rows, np.array([each.example.share for each in examined]), sources)
-    return Calibration(np.array(list(evidence[0])), *fit_network(rows, truth, sources), *share, *head)
+    names = list(evidence[0])
+    rows, sources = as_rows(evidence, names), [each.example.source for each in examined]
+    share = fit_share(share_terms(rows, names), np.array([each.example.share for each in examined]), sources)
+    return Calibration(np.array(names), *fit_network(rows, truth, sources), *share, *head)
 
 
 def held_out_outputs(examined: Sequence[Examined], head: Sequence[np.ndarray]) -> np.ndarray:
@@ -122,8 +133,10 @@ def validating_head(
     }
 
 
-def _examine(encoder: Encoder, lexicon: Lexicon, examples: Sequence[Example]) -> list[Examined]:
-    examiner, examined = Examiner(encoder, lexicon), []
+def _examine(
+    encoder: Encoder, lexicon: Lexicon, rarity: Rarity, examples: Sequence[Example]
+) -> list[Examined]:
+    examiner, examined = Examiner(encoder, lexicon, rarity), []
     for start in progress(range(0, len(examples), _AT_ONCE), unit="batch"):
         some = examples[start : start + _AT_ONCE]
         vectors = encoder.encode([each.text for each in some])

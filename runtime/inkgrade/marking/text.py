@@ -64,9 +64,15 @@ def contradiction(written: str, accepted: str) -> str:
     return ""
 
 
+@lru_cache(_TEXTS_KEPT)
+def trigrams(text: str) -> set[str]:
+    padded = f" {' '.join(_TOKEN.findall(normalize(text)))} "
+    return {padded[start : start + 3] for start in range(len(padded) - 2)}
+
+
 def trigram_overlap(first: str, second: str) -> float:
     """The Dice coefficient of the character trigrams."""
-    ours, theirs = _trigrams(first), _trigrams(second)
+    ours, theirs = trigrams(first), trigrams(second)
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours and theirs else 0.0
 
 
@@ -80,9 +86,3 @@ def _is_slip(one: str, other: str) -> bool:
     return (
         len(other) >= 7 and ends_agree and not other[-1].isdigit() and Levenshtein.distance(one, other) == 1
     )
-
-
-@lru_cache(_TEXTS_KEPT)
-def _trigrams(text: str) -> set[str]:
-    padded = f" {' '.join(_TOKEN.findall(normalize(text)))} "
-    return {padded[start : start + 3] for start in range(len(padded) - 2)}

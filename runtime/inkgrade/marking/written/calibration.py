@@ -14,11 +14,19 @@ from inkgrade.errors import BundleError
 CHANCES = ("zero is fair", "full marks are fair", "the points' mark is fair")
 # Only a mark that is nearly sure pulls the suggestion to itself.
 _PULL = 6
+# Marks rise steeply with these measures of likeness at first, and slowly beyond the bend.
+_LIKENESSES = (
+    *("cosine", "overlap", "relatedness", "cosine beyond the prompt"),
+    *("nearness of the key", "nearness of the asked", "nearest of the asked"),
+)
+_BEND = 0.5
+# Larger terms need smaller weights, so the ridge holds them back less.
+_GAIN = 3
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A network with one hidden layer for `CHANCES`, a line for the share, and a softmax on the encoder."""
+    """A network with one hidden layer for `CHANCES`, a regression for the share, and the validating head."""
 
     names: np.ndarray
     hidden_weights: np.ndarray
@@ -44,14 +52,17 @@ class Calibration:
 
     def predict(self, evidence: Sequence[Mapping[str, float]]) -> np.ndarray:
         """For each comparison, the share of the marks to suggest and then its `CHANCES`."""
-        if list(evidence[0]) != self.names.tolist():
+        names = self.names.tolist()
+        if not evidence[0].keys() >= set(names):
             raise BundleError(
                 "The bundle was calibrated for another release. Run `inkgrade train scorer` again."
             )
-        rows = as_rows(evidence)
+        rows = as_rows(evidence, names)
         hidden = np.tanh(rows @ self.hidden_weights + self.hidden_bias)
         chances = 1 / (1 + np.exp(-(hidden @ self.output_weights + self.output_bias)))
-        share = (rows @ self.share_weights + self.share_bias).clip(0, 1)
+        # An older calibration has weights for the first terms alone, which are the evidence itself.
+        terms = share_terms(rows, names)[:, : len(self.share_weights)]
+        share = (terms @ self.share_weights + self.share_bias).clip(0, 1)
         share *= 1 - chances[:, 0] ** (_PULL / 2)
         share += (1 - share) * chances[:, 1] ** _PULL
         return np.column_stack([share, chances])
@@ -63,5 +74,12 @@ class Calibration:
         return odds[:, 0] / odds.sum(axis=1)
 
 
-def as_rows(evidence: Sequence[Mapping[str, float]]) -> np.ndarray:
-    return np.array([list(each.values()) for each in evidence], np.float64)
+def as_rows(evidence: Sequence[Mapping[str, float]], names: Sequence[str]) -> np.ndarray:
+    return np.array([[each[name] for name in names] for each in evidence], np.float64)
+
+
+def share_terms(rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """What the share is linear in. Each term comes again for a wrong answer, whose likeness misleads."""
+    likenesses = rows[:, [name in _LIKENESSES for name in names]]
+    terms = np.hstack([rows, _GAIN * likenesses, _GAIN * np.minimum(likenesses, _BEND)])
+    return np.hstack([terms, terms * rows[:, [names.index("any wrong")]]])

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-
-import numpy as np
 
 from inkgrade.marking.language.likeness import LIKELY
 from inkgrade.marking.language.parsing import DENIED as NEGATIVE
 from inkgrade.marking.language.parsing import Sentence
-from inkgrade.marking.language.words import CONTENT, Word
+from inkgrade.marking.language.words import CONTENT
 from inkgrade.marking.written import findings
 from inkgrade.marking.written.alignment import Alignment
 from inkgrade.marking.written.findings import FOUND, MISSED, PARTLY, WRONG, Finding
+from inkgrade.marking.written.nearness import WordVectors, nearness
 
-WordVectors = Callable[[Sequence[Word]], np.ndarray]
 _CREDIT = {FOUND: 1.0, PARTLY: 0.5}
 _STATES = (FOUND, PARTLY, MISSED, *WRONG)
 
@@ -31,6 +29,7 @@ class Comparison:
     evidence: dict[str, float]
     copied: bool = False
     doubt: str = ""
+    words: int = 0
     own_words: int = 0
 
 
@@ -89,13 +88,14 @@ def compare(alignment: Alignment, vectors: WordVectors) -> Comparison:
         "open question": expected.is_open,
         "in order": in_order,
         "grammar": grammar,
-        **_nearness(alignment, needed, vectors),
+        **nearness(alignment, needed, vectors),
     }
     only_prompt = bool(expected.prompt and terms) and not matched and not alignment.extra
     copied = bool(evidence["copied"]) or (only_prompt and len(terms) > 2)
     doubt = _doubt(alignment, found, in_order, grammar)
     evidence["doubt"] = bool(doubt)
-    return Comparison(found, share, evidence, copied, doubt, len(alignment.extra))
+    words = sum(len(each.words) for each in alignment.sentences)
+    return Comparison(found, share, evidence, copied, doubt, words, len(alignment.extra))
 
 
 def _merit(finding: Finding) -> tuple[float, bool, float]:
@@ -198,34 +198,3 @@ def _has_denial(sentences: Sequence[Sentence]) -> bool:
 def _other_script(alignment: Alignment) -> float:
     scripts = {term.word.telugu for term in alignment.expected.terms if term.word.number is None}
     return sum(term.word.telugu not in scripts for term in alignment.extra) / max(len(alignment.terms), 1)
-
-
-def _nearness(alignment: Alignment, needed: list[int], vectors: WordVectors) -> dict[str, float]:
-    """By the encoder, how near the missing words are to the unexplained ones, which may be their synonyms."""
-    key, weights = alignment.expected.terms, alignment.expected.weights
-    missing = [index for index in needed if not alignment.matches[index]]
-    total = sum(weights[index] for index in needed) or 1.0
-    lacking = np.array([weights[index] for index in missing])
-    nearest = toward = np.zeros(len(missing))
-    extra_fit = 0.0
-    if alignment.extra and needed:
-        cosines = (
-            vectors([key[index].word for index in needed]) @ vectors([t.word for t in alignment.extra]).T
-        )
-        extra_fit = float(cosines.max(axis=0).mean())
-        nearest = cosines.max(axis=1)[[not alignment.matches[index] for index in needed]]
-        toward = ((nearest - 0.2) / 0.6).clip(0, 1)
-    # The question's own words would make any answer on its subject look near.
-    fresh = [term.word for term in alignment.terms if not alignment.expected.in_prompt(term.word)]
-    sides = [_direction(words, vectors) for words in ([key[index].word for index in needed], fresh)]
-    return {
-        "cosine beyond the prompt": float(sides[0] @ sides[1]) if needed and fresh else 0.0,
-        "soft coverage": 1 - float(lacking @ (1 - toward)) / total,
-        "nearest stand-in": float(nearest.max(initial=0)),
-        "extra fit": extra_fit,
-    }
-
-
-def _direction(words: list[Word], vectors: WordVectors) -> np.ndarray:
-    total = np.array([word.weight for word in words], np.float32) @ vectors(words)
-    return total / max(float(np.linalg.norm(total)), 1e-9)

@@ -13,6 +13,7 @@ from inkgrade.marking.key import Question
 from inkgrade.marking.language.lexicon import Lexicon
 from inkgrade.marking.language.parsing import Parser
 from inkgrade.marking.language.words import Word
+from inkgrade.marking.relatedness import Rarity
 from inkgrade.marking.text import trigram_overlap
 from inkgrade.marking.written.alignment import Alignment
 from inkgrade.marking.written.comparison import Comparison, compare
@@ -30,8 +31,8 @@ class _Key:
 
 
 class Examiner:
-    def __init__(self, encoder: Encoder, lexicon: Lexicon) -> None:
-        self._encoder, self._parser = encoder, Parser(lexicon)
+    def __init__(self, encoder: Encoder, lexicon: Lexicon, rarity: Rarity) -> None:
+        self._encoder, self._parser, self._rarity = encoder, Parser(lexicon), rarity
         self._keys: dict[Question, _Key] = {}
         self._words: dict[str, np.ndarray] = {}
 
@@ -52,6 +53,7 @@ class Examiner:
                     {
                         "cosine": cosine,
                         "overlap": trigram_overlap(text, each.text),
+                        "relatedness": self._rarity.relatedness(cosine, text, each.text),
                         "cosine with the prompt": to_prompt,
                         "one mark": question.marks <= 1,
                         "points a mark": min(len(comparison.findings) / question.marks, 2),

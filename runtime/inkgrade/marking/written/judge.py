@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from inkgrade.bundle import Bundle
 from inkgrade.marking.encoder import Encoder
 from inkgrade.marking.key import Question
 from inkgrade.marking.language.lexicon import Lexicon
+from inkgrade.marking.relatedness import Rarity
 from inkgrade.marking.results import Answer
 from inkgrade.marking.text import word_for_word
 from inkgrade.marking.verdict import SURE_TO_AWARD, Verdict
@@ -24,7 +26,7 @@ from inkgrade.marking.written.reasons import reason
 SURE_OF_FULL_MARKS, SURE_OF_LESS = 0.8, 0.85
 # A free answer has this many words of its own. They hold the calibration's confidence down, though they
 # seldom undo the points made; and they may well be a right answer that the key does not list.
-_FREE_WORDS = 8
+_FREE_WORDS, _FREE_WORDS_IF_LONG, _LONG = 8, 4, 15
 SURE_OF_FREE_FULL_MARKS, SURE_OF_FREE_LESS = 0.55, 0.93
 # Agreeing with several words of the key is itself evidence that they were read right.
 _SURE_OF_SENTENCE = 0.6
@@ -49,7 +51,7 @@ class WrittenScorer:
         self.calibration = Calibration.of(model)
         lexicon = Lexicon.from_bytes(model.read("lexicon")) if "lexicon" in model.files else Lexicon()
         self.encoder = Encoder(bundle, backend)
-        self._examiner = Examiner(self.encoder, lexicon)
+        self._examiner = Examiner(self.encoder, lexicon, Rarity.of(model))
         self._method = method
 
     def judge(self, answers: Sequence[tuple[Question, Answer]]) -> list[Judgement]:
@@ -75,7 +77,8 @@ class WrittenScorer:
             if self._method == "cosine":
                 best, verdict = comparisons[0], Verdict(cosine, f"cosine {cosine:.2f} with the key", 0.0)
             elif self.calibration is None:
-                best = max(comparisons, key=_uncalibrated_share)
+                shares = [_uncalibrated_share(each) for each in comparisons]
+                best = comparisons[_deciding(comparisons, shares)]
                 verdict = Verdict(_uncalibrated_share(best), reason(best))
             else:
                 outputs = self.calibration.predict([each.evidence for each in comparisons])
@@ -96,11 +99,23 @@ def _uncalibrated_share(comparison: Comparison) -> float:
     return (comparison.share + min(max(comparison.evidence["cosine"], 0.0), 1.0)) / 2
 
 
+def _deciding(comparisons: Sequence[Comparison], shares: Sequence[float]) -> int:
+    """The place of the accepted answer to mark by: the one that gives the greatest share.
+
+    One that is matched by half at most gives way to one that is contradicted.
+    """
+    places = range(len(comparisons))
+    if any(each.evidence["any wrong"] for each in comparisons):
+        telling = (each.evidence["any wrong"] or each.share > 0.5 for each in comparisons)
+        return max(compress(places, telling), key=shares.__getitem__)
+    return max(places, key=shares.__getitem__)
+
+
 def _verdict(
     question: Question, comparisons: list[Comparison], outputs: np.ndarray, sound: float
 ) -> tuple[Comparison, Verdict]:
     """The likeliest of the marks that the findings can justify to the teacher."""
-    place = int(outputs[:, 0].argmax())
+    place = _deciding(comparisons, outputs[:, 0].tolist())
     best = comparisons[place]
     share, zero, full, by_points = outputs[place].tolist()
     choices = {round(2 * best.share * question.marks) / 2: by_points}
@@ -110,13 +125,16 @@ def _verdict(
     elif best.evidence["found"] == 0:
         choices[0.0] = zero
     # A key may hold more than was asked for, but points that the teacher listed are all meant.
-    free = best.own_words >= _FREE_WORDS
+    free = best.own_words >= (_FREE_WORDS_IF_LONG if best.words >= _LONG else _FREE_WORDS)
     if not wrong and best.share >= (1 if question.points else 0.25 if free else 0.5):
         choices[question.marks] = full
     mark = max(choices, key=choices.__getitem__)
     scoring, text = choices[mark], reason(best)
     if mark < question.marks:
         scoring = min(scoring, 1 - float(np.delete(outputs[:, 2], place).max(initial=0)))
+        # The points that were found in another accepted answer may be earned after all.
+        if wrong and any(each.evidence["found"] and each.share > best.share for each in comparisons):
+            scoring = min(scoring, 0.5)
     if best.doubt and (mark or not (best.copied or wrong)):
         return best, Verdict(min(share, 0.5), text)
     # Words that are all in the key, the prompt or the dictionary are not a garbled reading.

@@ -111,20 +111,11 @@ def test_formulas_are_defused():
 def test_grade_skips_resumes_and_keeps_the_teachers_marks(tmp_path, monkeypatch, capsys):
     pages_read = []
 
-    class FixedReader(Reader):
-        fingerprint = description = "fixed"
+    def read_page(_, scanned):
+        pages_read.append(scanned.source)
+        return page("1. B", "2. A")
 
-        def __init__(self, *_):
-            self._threads = 1
-
-        def _read_page(self, scanned):
-            pages_read.append(scanned.source)
-            return page("1. B", "2. A")
-
-        def close(self):
-            pass
-
-    monkeypatch.setattr("inkgrade.marking.grader.Reader", FixedReader)
+    monkeypatch.setattr(Reader, "_read_page", read_page)
     monkeypatch.chdir(tmp_path)
     Image.new("L", (400, 500), 255).save("asha.png")
     (tmp_path / "torn.pdf").write_text("not a scan")

@@ -85,7 +85,7 @@ class _Scribe:
         scale = rng.uniform(0.55, 1.05)
         small = cv2.resize(number[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)[:HEIGHT]
         above = rng.binomial(HEIGHT - len(small), 0.55)
-        ink = np.pad(small, ((above, HEIGHT - len(small) - above), (0, rng.integers(6, 22))))
+        ink = np.pad(small, ((above, HEIGHT - len(small) - above), (0, int(rng.integers(6, 22)))))
         return np.hstack([ink, answer[0]]), f"{text} {answer[1]}"
 
     def printed(self, source: str, room: int, rng: np.random.Generator) -> Sample | None:

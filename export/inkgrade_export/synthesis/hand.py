@@ -54,7 +54,7 @@ class Hand:
             body = points[points[:, 1] < 0.1 * BODY] if len(tokens) > 1 else points
             start = x - points[:, 0].min()
             if shapes and self._joins and tokens[0].islower():
-                shapes.append(stroke([_rightmost(shapes[-1]), (x + 2, -0.6 * BODY)]))
+                shapes.append(stroke([_rightmost(shapes[-1]), np.array([x + 2, -0.6 * BODY])]))
             shapes.append(moved(points, start, 0))
             right = (body[:, 0].max(initial=0) + points[:, 0].max()) / 2
             x = start + right + self._gaps[int(is_latin)] + self._rng.normal(2, 1.5 * self._wobble)

@@ -16,7 +16,7 @@ _OPTIONS = [*"ABCD" * 10, *"abcd" * 4, *string.ascii_letters[::2], *"EeFT", *"à°
 
 def phrase(words: Sequence[str], letters: float, rng: np.random.Generator, strikes: float = 0.015) -> str:
     """A run of about that many characters, perhaps after a question's number."""
-    start = rng.integers(len(words))
+    start = int(rng.integers(len(words)))
     chosen = [label(rng)] if rng.random() < 0.08 else []
     for word in words[start : start + 12]:
         if chosen and len(" ".join([*chosen, word])) > letters:

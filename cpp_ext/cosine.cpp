@@ -36,8 +36,12 @@ INKGRADE_INLINE float sum_of(const typename Simd<Lanes>::Floats& lanes) {
     if constexpr (Lanes == 1) {
         return lanes[0];
     } else {
-        const auto* halves = reinterpret_cast<const typename Simd<Lanes / 2>::Floats*>(&lanes);
-        return sum_of<Lanes / 2>(halves[0] + halves[1]);
+        // Copied, since `auto` would drop the type's loose alignment and load from `lanes` as if aligned.
+        typename Simd<Lanes / 2>::Floats low, high;
+        std::memcpy(&low, &lanes, sizeof low);
+        std::memcpy(&high, reinterpret_cast<const char*>(&lanes) + sizeof low, sizeof high);
+        low += high;
+        return sum_of<Lanes / 2>(low);
     }
 }
 

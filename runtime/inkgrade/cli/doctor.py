@@ -20,7 +20,7 @@ LIBRARIES = {
     "cv2": "opencv-python-headless",
     "openpyxl": "openpyxl",
     "PIL": "pillow",
-    "pillow_heif": "pillow-heif",
+    "pi_heif": "pi-heif",
     "pypdfium2": "pypdfium2",
     "rapidfuzz": "rapidfuzz",
     "tokenizers": "tokenizers",

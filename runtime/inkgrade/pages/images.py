@@ -62,9 +62,9 @@ def _open(file: BinaryIO) -> Image.Image:
     file.seek(0)
     if not in_boxes:
         return Image.open(file, formats=_FORMATS)
-    import pillow_heif
+    import pi_heif
 
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False)
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False)
     return Image.open(file, formats=["HEIF"])
 
 

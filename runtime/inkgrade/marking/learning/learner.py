@@ -15,7 +15,7 @@ from inkgrade.marking.results import Answer, Mark
 from inkgrade.marking.scorer import Scored
 
 # The chance that the teacher would disagree which a learnt mark may carry, at a caution of 1.
-_RISK = 0.135
+_RISK = 0.1
 _FEWEST_FOR_STANDING = 5
 
 

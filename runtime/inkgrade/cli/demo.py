@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from inkgrade.pages import read_pages
 
     scans = sorted(SAMPLES.glob("*.png"))
-    print("These scripts are synthetic: drawn from fonts and chosen to be easy. Real ones read worse.")
+    print("These scripts are synthetic: drawn from fonts, in a careful hand. Real ones read worse.")
     with Grader(SAMPLES / "key.csv", args.models, args.backend) as grader:
         say(f"Reading on {grader.reader.description}")
         results = list(grader.grade(scans))

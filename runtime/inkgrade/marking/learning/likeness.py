@@ -9,7 +9,7 @@ import numpy as np
 _HASH_BITS = 13
 _BUCKETS = 1 << _HASH_BITS
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
-_MEANING, _SHARPNESS = 0.4, 3
+_MEANING, _SHARPNESS = 0.7, 3
 
 
 def trigrams(text: str) -> np.ndarray:

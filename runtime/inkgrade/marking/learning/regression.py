@@ -18,7 +18,7 @@ _EXAM_TREND = np.array([0.02, 0.2, 0.01, 0.3, 0.1])
 _QUESTION_TREND = np.array([0.018, 0.02, 0.003, 0.05, 0.0])
 _TERMS = len(_EXAM_TREND)
 _LIKE_ANSWERS = 0.08
-_NOISE = 0.01
+_NOISE = 0.03
 # Past this many marked answers, the others are seen through their likeness to these (the FITC approximation).
 _MOST_LANDMARKS = 160
 _ROWS_AT_ONCE = 4096

@@ -139,7 +139,8 @@ def test_the_full_size_trains_exports_reads_and_builds(tmp_path, capsys):
 
     pytest.importorskip("tensorrt_rtx")
     from inkgrade.engine.builder import build_plan
+    from inkgrade.engine.design import design_engine
     from inkgrade.engine.library import installed_flavour, load_library
 
     if installed_flavour() == "tensorrt_rtx":
-        assert len(build_plan(model, "fp16", load_library())) > 100 << 20
+        assert len(build_plan(model, design_engine(model, "fp16"), load_library())) > 100 << 20

@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inkgrade.cli.options import say, whole_number
+from inkgrade.cli.options import add_bundle_option, check_out_folder, say, whole_number
 from inkgrade.errors import UsageError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _PLOT_FILE = "bench.png"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scans", nargs="*", type=Path, metavar="SCAN", help="default: the bundled samples")
     parser.add_argument("--key", type=Path, help="time marking too, against this key")
-    parser.add_argument("--models", type=Path, metavar="DIR", help="another model bundle")
+    add_bundle_option(parser)
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help=f"for the JSON and the plot; default: {_USUAL_OUT}"
     )
@@ -155,8 +155,7 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError("--model times one model, so it takes --samples rather than scans or a key")
     if not args.model and (args.shape or args.samples or args.torch or args.weights):
         raise UsageError("--shape, --samples, --torch and --weights go with --model")
-    if (args.out or _USUAL_OUT).is_file():
-        raise UsageError(f"{args.out or _USUAL_OUT} is a file, and --out must be a folder")
+    check_out_folder(args.out or _USUAL_OUT)
 
 
 def _digest(content: bytes) -> str:

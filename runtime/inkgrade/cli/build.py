@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inkgrade.cli.options import say, whole_number
+from inkgrade.cli.options import add_bundle_option, say, whole_number
 from inkgrade.errors import BackendError, UsageError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _CALIBRATION_PAGES = 16
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--models", type=Path, metavar="DIR", help="another model bundle")
+    add_bundle_option(parser)
     parser.add_argument(
         "--precision",
         choices=["fp16", "fp32", "int8"],

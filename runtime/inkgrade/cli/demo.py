@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from inkgrade.bundle import SAMPLES
 from inkgrade.cli.options import add_model_options, say
-from inkgrade.errors import UsageError
 
 if TYPE_CHECKING:
     from inkgrade.marking.results import MarkedScript
@@ -28,6 +27,7 @@ def run(args: argparse.Namespace) -> int:
     from inkgrade.marking.picture import draw_marked_page
     from inkgrade.marking.results import marks_table
     from inkgrade.pages import read_pages
+    from inkgrade.tables import write_atomically
 
     scans = sorted(SAMPLES.glob("*.png"))
     print("These scripts are synthetic: drawn from fonts, in a careful hand. Real ones read worse.")
@@ -38,9 +38,9 @@ def run(args: argparse.Namespace) -> int:
             _show(result)
             (page,), (reading,) = read_pages(scan), grader.reader.read(scan)
             picture = draw_marked_page(page, reading, result, grader.key)
-            _save(args.out / scan.name, cv2.imencode(".png", picture)[1].tobytes())
-    _save(args.out / "marks.csv", marks_table(results).encode())
-    _save(args.out / "key.csv", (SAMPLES / "key.csv").read_bytes())
+            write_atomically(args.out / scan.name, cv2.imencode(".png", picture)[1].tobytes())
+    write_atomically(args.out / "marks.csv", marks_table(results))
+    write_atomically(args.out / "key.csv", (SAMPLES / "key.csv").read_bytes())
     print(f"\nThe marked pages, marks.csv and the key are in {args.out}")
     print("For your own scripts: inkgrade grade SCANS --key key.csv --out out")
     return 0
@@ -54,11 +54,3 @@ def _show(script: MarkedScript) -> None:
         # The text comes last because terminals disagree on how wide Telugu is.
         text = f"{mark.text}  [{mark.reason}]" if mark.status != "auto" else mark.text
         print(f"  {mark.question:>2}  {given:>3}/{mark.max_marks:g}  {mark.status:<6}  {text.strip()}")
-
-
-def _save(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error

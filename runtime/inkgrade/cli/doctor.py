@@ -8,9 +8,9 @@ import importlib
 import platform
 from collections.abc import Callable
 from importlib import metadata
-from pathlib import Path
 
 from inkgrade.bundle import Bundle, Model
+from inkgrade.cli.options import add_bundle_option
 from inkgrade.errors import InkgradeError
 
 # The name to import, and the name to install.
@@ -29,7 +29,7 @@ LIBRARIES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--models", type=Path, metavar="DIR", help="another model bundle")
+    add_bundle_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:

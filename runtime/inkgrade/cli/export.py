@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from inkgrade.cli.options import say
+from inkgrade.cli.options import check_out_folder, say
 from inkgrade.cli.train import train_extra
 from inkgrade.errors import UsageError
 
@@ -67,5 +67,4 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError(
             "Your own recognizer needs all of --recognizer module:factory, --weights and --rules"
         )
-    if args.out.is_file():
-        raise UsageError(f"{args.out} is a file, and --out must be a folder")
+    check_out_folder(args.out)

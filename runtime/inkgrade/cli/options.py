@@ -9,11 +9,17 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from pathlib import Path
 from typing import TypeVar
 
+from inkgrade.errors import UsageError
+
 Item = TypeVar("Item")
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_bundle_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--models", type=Path, metavar="DIR", help="another model bundle")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add_bundle_option(parser)
     parser.add_argument(
         "--backend",
         choices=["auto", "tensorrt", "cpu"],
@@ -44,6 +50,11 @@ def add_marking_options(parser: argparse.ArgumentParser) -> None:
         default="points",
         help="points (the default) checks what an answer says; cosine marks by likeness alone and is unsafe",
     )
+
+
+def check_out_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file, and --out must be a folder")
 
 
 def say(message: str) -> None:

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from inkgrade.cli.options import say
+from inkgrade.cli.options import check_out_folder, say
 from inkgrade.errors import UsageError
 
 TRAINING_PACKAGES = {
@@ -151,5 +151,4 @@ def _check(args: argparse.Namespace) -> None:
             raise UsageError(f"{folder} is not a folder")
     if getattr(args, "start", None) and not args.start.exists():
         raise UsageError(f"{args.start}: no such checkpoint")
-    if args.out.is_file():
-        raise UsageError(f"{args.out} is a file, and --out must be a folder")
+    check_out_folder(args.out)

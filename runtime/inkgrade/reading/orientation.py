@@ -52,7 +52,7 @@ class View:
 def read_line(page: Page, recognizer: Recognizer) -> tuple[View, Readings]:
     """For an image of one word or line, which is too little to tell which way up it is."""
     rules = recognizer.rules
-    strips = find_strips(page.grey, rules.height, tight=rules.fit == "tight", one_line=True)
+    strips = find_strips(page.grey, rules.height, tight=rules.tight, one_line=True)
     return View(page, strips, 0.0, _size_of(page.grey)), _read(strips, recognizer)
 
 
@@ -92,11 +92,11 @@ def read_upright(page: Page, recognizer: Recognizer) -> tuple[View, Readings]:
 
 def level_view(page: Page, degrees: float, rules: RecognizerRules) -> View:
     """Turned by `degrees`, and then straightened if it lies askew."""
-    grey, tight = turn_image(page.grey, degrees), rules.fit == "tight"
-    strips, skew = find_strips_and_skew(grey, rules.height, tight=tight)
+    grey = turn_image(page.grey, degrees)
+    strips, skew = find_strips_and_skew(grey, rules.height, tight=rules.tight)
     if abs(skew) >= _LEAST_SKEW:
         grey, degrees = turn_image(grey, skew), degrees + skew
-        strips = find_strips(grey, rules.height, tight=tight)
+        strips = find_strips(grey, rules.height, tight=rules.tight)
     return View(page, strips, degrees, _size_of(grey))
 
 

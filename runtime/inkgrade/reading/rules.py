@@ -68,6 +68,10 @@ class RecognizerRules:
     def blank(self) -> int:
         return self.alphabet.index("")
 
+    @property
+    def tight(self) -> bool:
+        return self.fit == "tight"
+
     def padded_width(self, width: int) -> int:
         """Depends on the line alone, since padding sways a backward LSTM and a batch must not."""
         return min(self.max_width, max(self.min_width, -(-width // self.width_step) * self.width_step))

@@ -70,12 +70,12 @@ def boxed_view(page: Page, located: Located, rules: RecognizerRules) -> BoxedVie
 
 def _strips(grey: np.ndarray, ink: np.ndarray, rules: RecognizerRules) -> list[Strip]:
     """A lone letter or word is too little for the line finder to take its measure from."""
-    margin, tight = round(_REACH * _SCALE), rules.fit == "tight"
+    margin = round(_REACH * _SCALE)
     grey = grey.copy()
     grey[:, : max(0, ink[:, 0].min() - margin)] = grey[:, ink[:, 2].max() + margin :] = 255
     one_line = ink[:, 3].max() - ink[:, 1].min() < 1.6 * (ink[:, 3] - ink[:, 1]).max()
-    strips = [] if one_line else find_strips(grey, rules.height, tight=tight)
-    return strips or find_strips(grey, rules.height, tight=tight, one_line=True)
+    strips = [] if one_line else find_strips(grey, rules.height, tight=rules.tight)
+    return strips or find_strips(grey, rules.height, tight=rules.tight, one_line=True)
 
 
 def _evenly_lit(grey: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import secrets
 import unicodedata
 from contextlib import suppress
@@ -14,6 +13,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 from filelock import FileLock
 
+from inkgrade.atomic import replace_file
 from inkgrade.errors import UsageError
 
 ROLES = ("teacher", "operator")
@@ -66,16 +66,11 @@ class Accounts:
             ) from error
 
     def _write(self, name: str, value: str) -> None:
-        draft = self._path.with_suffix(".tmp")
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock"), mode=0o600):
                 entries = {key: each for key, each in {**self._read(), name: value}.items() if each}
-                with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                    json.dump(entries, file)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(self._path)
+                replace_file(self._path, json.dumps(entries).encode(), private=True)
         except OSError as error:
             raise UsageError(f"cannot write {self._path}: {error.strerror}") from error
 

@@ -35,9 +35,9 @@ def bench_model(subject: Subject, plan: Plan, say: Say) -> list[Result]:
     on_cpu = "" if subject.cpu_int8 else no_samples or why_not_quantize()
     kinds = plan.kinds(say, {"cpu": on_cpu, "tensorrt": no_samples})
     if subject.torch is not None:
-        if plan.backends.count("cpu") or not plan.backends:
+        if "cpu" in plan.backends or not plan.backends:
             kinds.append(("pytorch", "fp32"))
-        if (plan.backends.count("tensorrt") or not plan.backends) and trial.in_new_process(has_cuda):
+        if ("tensorrt" in plan.backends or not plan.backends) and trial.in_new_process(has_cuda):
             kinds += [("pytorch-cuda", "fp32"), ("pytorch-cuda", "fp16")]
     results = []
     with scratch_folder() as scratch:

@@ -49,7 +49,7 @@ def choose_scans(paths: Iterable[Path], recognizer: Model, most_pages: int, say:
 
 def _some_lines(page: Page, rules: RecognizerRules) -> list[Arrays]:
     try:
-        strips = find_strips(page.grey, rules.height, tight=rules.fit == "tight")
+        strips = find_strips(page.grey, rules.height, tight=rules.tight)
     except ValueError as error:
         raise ScanError(f"{page.source}: page {page.number} does not look like writing: {error}") from error
     inks = [strip.ink[:, : rules.max_width] for strip in strips[:: len(strips) // _LINES_A_PAGE + 1]]

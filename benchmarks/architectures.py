@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import time
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the budget is CPU time
 
 import torch
+from options import data_parser
 
 from inkgrade.reading.recognizer import Recognizer
 from inkgrade_export.exporting.recognizer import export_checkpoint
@@ -58,8 +58,7 @@ def measure(checkpoint: Path, materials: Materials) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
+    parser = data_parser(__doc__, models=False)
     parser.add_argument("--fonts", type=Path, nargs="+", default=[], help="folders of fonts")
     parser.add_argument("--out", required=True, type=Path, help="a network found here is only measured")
     parser.add_argument("--minutes", type=float, default=5, help="CPU time for each network; default: 5")

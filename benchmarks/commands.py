@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import csv
 import itertools
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pypdfium2 as pdfium
+from options import data_parser
 from processes import Command, inkgrade, run_all
 
 from inkgrade.marking.key import Key
@@ -79,9 +79,7 @@ def commands_for(data: Path, scans: list[Path], folder: Path, models: Path | Non
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another model bundle")
+    parser = data_parser(__doc__)
     parser.add_argument(
         "--scripts", type=int, nargs="+", default=[0, 29], metavar="N", help="0 is one page; default: 0 29"
     )

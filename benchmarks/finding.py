@@ -6,7 +6,6 @@ hundredths of the page's height; `-` starts writing that is no such answer.
 
 from __future__ import annotations
 
-import argparse
 import csv
 import re
 from bisect import bisect_right
@@ -15,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from options import data_parser
 from reading import rows_of
 
 from inkgrade import Grader
@@ -57,10 +57,7 @@ def count_written(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another bundle")
-    args = parser.parse_args()
+    args = data_parser(__doc__).parse_args()
     exam = args.data / "exam_scripts"
     with (exam / "written_choices.csv").open(encoding="utf-8-sig", newline="") as file:
         letters = {(row["script"], row["question"]): row["letter"].strip("-") for row in csv.DictReader(file)}

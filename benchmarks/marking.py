@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 import tempfile
 from pathlib import Path
 
 from agreement import Agreement, percent, print_agreements
 from scoring import case_marks, decided_and_unfair, mohler_pearson, semrel_spearman
 from sheets import measure_sheets
-from teaching import Exam, add_options, all_marks, not_trained_on, real_exam
+from teaching import Exam, all_marks, exam_parser, not_trained_on, real_exam
 
 ALL_ROWS = "Real exam, no teacher's marks"
 SHORT = "Its attempted short answers"
@@ -35,9 +34,7 @@ def exam_agreements(data: Path, exam: Exam) -> dict[str, Agreement]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_options(parser)
-    args = parser.parse_args()
+    args = exam_parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         cache = args.cache or Path(folder)
         exam = exam_agreements(args.data, real_exam(args.data, args.models, cache))

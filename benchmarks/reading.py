@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+from options import data_parser
 from rapidfuzz.distance import Levenshtein
 from tesseract import Tesseract
 from worst import Box, Error, write_page
@@ -192,9 +193,7 @@ def measure(name: str, args: argparse.Namespace) -> tuple[str, list[list[object]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another model bundle")
+    parser = data_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS, help="default: all")
     parser.add_argument(
         "--tesseract", type=Path, metavar="DIR", help="run Tesseract too, and keep its output here"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import csv
 import random
 import tempfile
@@ -12,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from options import data_parser
 
 from inkgrade.bundle import Bundle
 from inkgrade.marking.grader import Grader
@@ -118,9 +118,7 @@ def _write(path: Path, columns: list[str], rows: list[list[str]]) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another model bundle")
+    parser = data_parser(__doc__)
     parser.add_argument("--sizes", type=int, nargs="*", default=[10_000, 100_000], help="answers to time")
     args = parser.parse_args()
     report(args.data, args.models, args.sizes)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 import itertools
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import cv2
 import numpy as np
+from options import data_parser
 
 from inkgrade.pages import find_scans, read_pages
 from inkgrade.reading.strips import find_strips
@@ -65,8 +64,7 @@ def milliseconds(work: Callable[[np.ndarray], object], grey: np.ndarray) -> floa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
+    parser = data_parser(__doc__, models=False)
     parser.add_argument("--pages", type=int, default=40, metavar="N", help="default: %(default)s")
     args = parser.parse_args()
     if args.pages < 1:

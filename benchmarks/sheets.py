@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from keeping import KeepingReader
+from options import data_parser
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 from reading import telugu_words
@@ -199,9 +199,7 @@ def _stamp(page: np.ndarray, light: np.ndarray, x: int, y: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another model bundle")
+    parser = data_parser(__doc__)
     parser.add_argument("--half", choices=("report", "fit"), default="report", help="of the dev words")
     args = parser.parse_args()
     print("| Wrong half of the key | Rows | Right | Wrong | Right answers awarded | Wrong answers awarded |")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import importlib.util
 import itertools
 import json
@@ -15,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import pypdfium2 as pdfium
+from options import data_parser
 from processes import Run, inkgrade, run_all
 from reading import error_rates, exam_pages
 
@@ -76,10 +76,8 @@ PEERS = {"Tesseract": run_tesseract, "RapidOCR": run_rapidocr}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
+    parser = data_parser(__doc__)
     parser.add_argument("--pages", type=int, default=40, metavar="N", help="default: %(default)s")
-    parser.add_argument("--models", type=Path, help="another model bundle")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: both")
     args = parser.parse_args()
     if args.pages < 1:

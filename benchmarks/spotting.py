@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from options import data_parser
 from scipy.optimize import minimize
 from scipy.special import expit
 from sheets import key_answers, paste_up
@@ -39,9 +39,7 @@ def contests(data: Path, models: Path | None, half: str) -> Iterator[tuple[str, 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another model bundle")
+    parser = data_parser(__doc__)
     parser.add_argument("--half", choices=("fit", "report"), default="fit", help="of the dev words")
     args = parser.parse_args()
     names, rivals = zip(*contests(args.data, args.models, args.half), strict=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import math
 import tempfile
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from options import data_parser
 from PIL import Image
 from reading import error_rates
 from speed import write_images
@@ -69,10 +69,8 @@ def products_a_second(precision: str) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
+    parser = data_parser(__doc__)
     parser.add_argument("--pages", type=int, default=40, metavar="N", help="default: %(default)s")
-    parser.add_argument("--models", type=Path, help="another model bundle")
     args = parser.parse_args()
     model = Bundle.open(args.models).model("recognizer")
     recognizer = Recognizer(model, "cpu")

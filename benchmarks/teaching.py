@@ -12,6 +12,7 @@ from pathlib import Path
 
 from agreement import Agreement, print_agreements
 from keeping import KeepingReader
+from options import data_parser
 from reading import EXAM_LINES, rows_of
 
 from inkgrade.marking.grader import Grader
@@ -182,15 +183,14 @@ def key_press(exam: Exam, scripts: int) -> float:
     return 1000 * sorted(times[1:])[-3]
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", required=True, type=Path, help="the folder of public data sets")
-    parser.add_argument("--models", type=Path, help="another model bundle")
+def exam_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = data_parser(description)
     parser.add_argument("--cache", type=Path, help="a folder in which to keep the exam's readings")
+    return parser
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_options(parser)
+    parser = exam_parser(__doc__)
     parser.add_argument("--plot", type=Path, help="write the curve here, as SVG")
     args = parser.parse_args()
     exam, mohler = real_exam(args.data, args.models, args.cache), mohler_exam(args.data, args.models)

@@ -13,8 +13,8 @@ from inkgrade.marking.choices import option_read
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.pieces import Piece, find_pieces, pages_stated
 from inkgrade.marking.placing import Placing, is_continued, place
-from inkgrade.marking.results import Answer, Region
-from inkgrade.marking.runs import Run, find_runs, text_of, unassigned
+from inkgrade.marking.results import Answer, Region, text_of
+from inkgrade.marking.runs import Run, find_runs, unassigned
 from inkgrade.marking.slots import slots_of
 from inkgrade.marking.text import normalize
 from inkgrade.reading.results import PageReading

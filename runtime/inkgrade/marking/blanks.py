@@ -13,7 +13,8 @@ import numpy as np
 from inkgrade.marking.key import canonical_label
 from inkgrade.marking.pieces import Piece
 from inkgrade.marking.placing import Placing
-from inkgrade.marking.runs import Run, text_of
+from inkgrade.marking.results import text_of
+from inkgrade.marking.runs import Run
 from inkgrade.marking.slots import Slot
 from inkgrade.reading.results import PageReading
 

@@ -12,8 +12,7 @@ import numpy as np
 from inkgrade.marking.choices import option_read
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.options import family_of
-from inkgrade.marking.results import Answer, Region
-from inkgrade.marking.runs import text_of
+from inkgrade.marking.results import Answer, Region, text_of
 from inkgrade.marking.text import normalize
 from inkgrade.reading.booklet.form import DAMAGED, Sheet
 from inkgrade.reading.results import Line, PageReading
@@ -32,7 +31,7 @@ def trait(question: Question, by_prompts: bool) -> int:
 
 
 def _is_choice(question: Question) -> bool:
-    return question.type == "choice" or (bool(question.answers) and family_of(question.answers) is not None)
+    return question.type == "choice" or family_of(question.answers) is not None
 
 
 def is_for(sheets: Iterable[Sheet], key: Key) -> bool:

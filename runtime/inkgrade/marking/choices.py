@@ -10,7 +10,7 @@ import numpy as np
 
 from inkgrade.marking.key import Question
 from inkgrade.marking.options import LETTERS, Family, as_option, as_options, family_of, worded_option
-from inkgrade.marking.results import Answer
+from inkgrade.marking.results import Answer, text_of
 from inkgrade.marking.text import normalize, word_for_word
 from inkgrade.marking.verdict import SURE_TO_AWARD, SURE_TO_REFUSE, Verdict
 from inkgrade.reading.evidence import log_likelihoods
@@ -133,7 +133,7 @@ def _several(written: frozenset[str], accepted: set[frozenset[str]], hedged: boo
 
 def option_read(question: Question, words: Sequence[Word]) -> str:
     """The option for a transcript such as `8` or `(`, if the writing can only be one."""
-    family, text = family_of(question.answers), " ".join(word.text for word in words if word.text)
+    family, text = family_of(question.answers), text_of(words)
     if family is None or len(text) > 4 or len(as_options(text, family)) > 1:
         return ""
     chances = option_chances(words, family) or {}

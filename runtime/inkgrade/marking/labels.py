@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from inkgrade.marking.key import canonical_label
-from inkgrade.marking.text import normalize
+from inkgrade.marking.text import TO_TELUGU_DIGITS, normalize
 from inkgrade.reading.evidence import Frames
 from inkgrade.reading.results import Word
 
@@ -22,7 +22,6 @@ _PREFIX = re.compile(r"[-(\[]?(?:question|ans(?:wer)?|qn?|ప్రశ్న|ప
 _MISREAD_PREFIX = re.compile(r"[ao](?=\d)")
 _SUFFIX = re.compile(r"(?<=[\d.)\s])(?:ans(?:wer)?|జవాబు|జ)[.:)\-\s]*$")
 _NUMBERED = re.compile(r"[-(\[]?\s?(\d{1,3})\s?([.):\]/,\-→\s]*)")
-_TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
 # The recognizer is surer than it should be, so its log-likelihoods are scaled by this.
 _TEMPER = 0.75
 # What stays possible however sure it is, since students also slip: a number one digit away, or any other.
@@ -85,7 +84,7 @@ class Labels:
             chances = exact * sure
         else:
             zero = "0" if re.match(r"0\d", spelt) else ""
-            digits = _TELUGU_DIGITS if re.search("[౦-౯]", "".join(word.text for word in words)) else {}
+            digits = TO_TELUGU_DIGITS if re.search("[౦-౯]", "".join(word.text for word in words)) else {}
             forms = [text[:start] + (zero + label).translate(digits) + text[end:] for label in self._spelt]
             chances = np.maximum(np.exp(_TEMPER * frames.log_likelihoods(forms)), exact * sure / 4)
         if any(character.isdigit() for character in spelt):

@@ -12,7 +12,7 @@ import numpy as np
 from inkgrade.marking.key import Question
 from inkgrade.marking.quantities import Quantity, as_number, expected_quantity, quantities
 from inkgrade.marking.results import Answer
-from inkgrade.marking.text import normalize, word_for_word
+from inkgrade.marking.text import TO_TELUGU_DIGITS, normalize, word_for_word
 from inkgrade.marking.units import as_unit
 from inkgrade.marking.verdict import SURE_TO_AWARD, SURE_TO_REFUSE, Verdict
 from inkgrade.reading.evidence import log_likelihoods
@@ -25,7 +25,6 @@ _QUALIFIED = re.compile(
     r"|కాదు|లేదు|కావు|లేదా|కంటే|కన్నా|ముందు|తర్వాత|తరువాత|వందల|వేల|లక్ష|కోట్ల|పూ|[<>≠≤≥√π^²³±!?]|(?<!\S)-$"
 )
 _CLOSE = Fraction(1, 20)
-_TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
 # Students write the right number more often than any one of its neighbours, by at least these odds.
 _RIGHT_ODDS = 8.0
 # The longest writing, and the least log-likelihood, at which a transcript that is no number may still be one.
@@ -148,7 +147,7 @@ def _reading(words: Sequence[Word], written: Quantity, expected: list[Quantity],
     before, after = text[: span.start()], text[span.end() :]
     keyed = [form for each in expected for form in (f"{float(each.value):.12g}", str(each.value))]
     numbers = dict.fromkeys([*_slips(normalize(span[0])), *keyed])
-    digits = {} if span[0].isascii() else _TELUGU_DIGITS
+    digits = {} if span[0].isascii() else TO_TELUGU_DIGITS
     rivals = {
         before + each.translate(digits) + after: as_number(each) for each in numbers if each[-1:].isdigit()
     }

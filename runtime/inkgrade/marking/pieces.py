@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from inkgrade.marking.labels import Numbered, as_numbered, is_prefixed
-from inkgrade.marking.results import Region
+from inkgrade.marking.results import Region, text_of
 from inkgrade.marking.text import normalize
 from inkgrade.reading.evidence import split_word
 from inkgrade.reading.results import Line, PageReading, Word
@@ -53,7 +53,7 @@ class Piece:
 
     @cached_property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words if word.text)
+        return text_of(self.words)
 
     @cached_property
     def parts(self) -> tuple[Word, ...]:

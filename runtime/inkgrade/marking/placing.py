@@ -19,6 +19,7 @@ from inkgrade.marking.key import canonical_label
 from inkgrade.marking.labels import MOST_WORDS, Labels, is_prefixed
 from inkgrade.marking.options import FAMILIES, as_options, worded_option
 from inkgrade.marking.pieces import Piece
+from inkgrade.marking.results import text_of
 from inkgrade.marking.sections import as_heading
 from inkgrade.marking.slots import Slot, affinities
 from inkgrade.reading.results import Word
@@ -96,6 +97,7 @@ class _Model:
         self._unlabelled *= [[_could_open(piece)] for piece in pieces]
         self._unlabelled *= np.array([heading is None for heading in self._headings])[:, None]
         self._in_section = self._section_fit()
+        self._inside = self._inside_fit()
         self.numbered = int(np.sum(self._clearest > 0.2)) >= min(2, len(pieces) / 3)
 
     def weights(self, earlier: Beliefs | None) -> Weights:
@@ -106,7 +108,7 @@ class _Model:
         fit = layout[:, None] * self._in_section * self._content
         begins = (_LABELLED * self._labelled + missing * self._unlabelled) * fit
         goes_on = _GOES_ON[self._kinds]
-        stays, opens, extends = self._inside()
+        stays, opens, extends = self._inside
         inside = np.column_stack([goes_on * self._content**0.4, np.full(len(starts), _BEFORE_ANSWERS)])
         for at, piece in enumerate(self._pieces):
             awaited = at > 0 and self._pieces[at - 1].is_bare_number and not piece.numbered
@@ -168,7 +170,7 @@ class _Model:
                 )
                 self._labelled[at, glued], self.label_words[at, glued] = _GLUED, _IN_DECIMAL
 
-    def _inside(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _inside_fit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each piece's weight as a plain line of an answer, as a list's first item, and as its next."""
         stays, opens, extends = np.ones(len(self._pieces)), *np.zeros((2, len(self._pieces)))
         item = None
@@ -303,7 +305,7 @@ def _could_open(piece: Piece) -> float:
 
 def _shape(words: Sequence[Word]) -> np.ndarray:
     """How well what follows a label suits each of `KINDS`, whichever option or number it is."""
-    return _text_shape(" ".join(word.text for word in words if word.text))
+    return _text_shape(text_of(words))
 
 
 @lru_cache(maxsize=4096)

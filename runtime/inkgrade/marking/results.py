@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -83,6 +83,10 @@ class MarkedScript:
     @property
     def pending(self) -> int:
         return sum(mark.status == "review" for mark in self.marks)
+
+
+def text_of(words: Sequence[Word]) -> str:
+    return " ".join(word.text for word in words if word.text)
 
 
 def marks_table(scripts: Iterable[MarkedScript]) -> str:

@@ -11,6 +11,7 @@ from rapidfuzz import fuzz, process
 from inkgrade.marking.options import as_options, family_of, worded_option
 from inkgrade.marking.pieces import Piece
 from inkgrade.marking.placing import Placing, after_label, section_named
+from inkgrade.marking.results import text_of
 from inkgrade.marking.slots import Slot
 from inkgrade.marking.text import normalize
 from inkgrade.reading.results import Word
@@ -72,10 +73,6 @@ def unassigned(
     return [
         each for each in strays if each.text and section_named(each, slots) is None and not _is_heading(each)
     ]
-
-
-def text_of(words: Sequence[Word]) -> str:
-    return " ".join(word.text for word in words if word.text)
 
 
 def _shed_strays(run: Run, slots: Sequence[Slot], pieces: Sequence[Piece]) -> list[int]:

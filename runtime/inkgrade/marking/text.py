@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 # `\w` alone would cut Telugu words at every vowel sign.
 LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
+TO_TELUGU_DIGITS = str.maketrans("0123456789", "౦౧౨౩౪౫౬౭౮౯")
 _TOKEN = re.compile(rf"\d*\.\d+|\d+|{LETTER}+|[^\s.,;:'\"‘’“”।•]")
 _ANSWER_LABEL = re.compile(r"^(?:(?:ans|answer|జవాబు|సమాధానం)(?:\s*(?::-\s|[:.)])|\s)|జ\s*[:.)])\s*")
 _NEGATIONS = {"no", "not", "never", "none", "neither", "nor", "cannot", "without", "కాదు", "లేదు", "కావు", "లేవు"}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inkgrade.errors import InkgradeError, ScanError, UsageError
-from inkgrade.marking.scripts import file_digest
+from inkgrade.marking.scripts import file_digest, printable
 from inkgrade.pages import find_scans, read_pages
 from inkgrade.station.intake.batches import Incoming, take_in
 from inkgrade.station.intake.splitting import Split
@@ -69,7 +69,7 @@ class Watcher:
                 try:
                     self._look(exam.id, watched, now)
                 except (InkgradeError, OSError) as error:
-                    trouble = _printable(str(error))
+                    trouble = printable(str(error))
                 if trouble != watched.trouble:
                     self._store.run("UPDATE intakes SET trouble = ? WHERE exam = ?", trouble, exam.id)
 
@@ -83,7 +83,7 @@ class Watcher:
         self._seen[exam] = seen
         ready = self._ready(seen, watched.split, now)
         files = {
-            path: Incoming(path, _printable(path.relative_to(watched.folder).as_posix())) for path in ready
+            path: Incoming(path, printable(path.relative_to(watched.folder).as_posix())) for path in ready
         }
         digests = {path: file_digest(path) for path in ready}
         changed = [path for path in ready if path in done and done[path]["scan"] not in ("", digests[path])]
@@ -167,7 +167,3 @@ def _stamps(folder: Path) -> Iterator[tuple[Path, str]]:
             if path.is_file() and not path.name.lower().endswith(_UNFINISHED):
                 status = path.stat()
                 yield path, f"{status.st_size} {status.st_mtime_ns}"
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()

@@ -62,11 +62,9 @@ def of_script(store: Store, script: int) -> list[StoredPage]:
     return _where(store, "script = ? ORDER BY position, id", script)
 
 
-def of_scan(store: Store, exam: int, scan: str, number: int | None = None) -> list[StoredPage]:
-    """Empty unless the exam has had this file before, or this page of it."""
-    if number is not None:
-        return _where(store, "scan = ? AND number = ? AND +exam = ? ORDER BY id", scan, number, exam)
-    return _where(store, "scan = ? AND +exam = ? ORDER BY number, id", scan, exam)
+def of_scan(store: Store, exam: int, scan: str, number: int) -> list[StoredPage]:
+    """Empty unless the exam has had this page of this file before."""
+    return _where(store, "scan = ? AND number = ? AND +exam = ? ORDER BY id", scan, number, exam)
 
 
 def queue(store: Store, exam: int, limit: int = -1, *, discarded: bool = False) -> list[StoredPage]:

@@ -27,7 +27,7 @@ from inkgrade_export.calibration.examples import (
 )
 from inkgrade_export.calibration.fitting import fit_network, fit_share, fit_validating_head, labels
 from inkgrade_export.calibration.lexicon import build_lexicon
-from inkgrade_export.encoder.corpus import read_corpus
+from inkgrade_export.encoder.corpus import read_corpus, sides
 from inkgrade_export.encoder.noise import garble, misread
 from inkgrade_export.exporting.updating import update_bundle
 from inkgrade_export.exporting.writing import Draft, File
@@ -49,9 +49,7 @@ def train_scorer(data: Path, out: Path, models: Path | None = None, seed: int = 
     rng = random.Random(seed)
     torch.manual_seed(seed)
     lexicon, corpus = build_lexicon(data), read_corpus(data)
-    rarity = Rarity.counted(
-        [text for pair in pairs for text in (pair.first, pair.second)] for pairs in corpus.pairs.values()
-    )
+    rarity = Rarity.counted(map(sides, corpus.pairs.values()))
     with Encoder(bundle, "cpu") as encoder:
         head, validation = validating_head(encoder, corpus.texts, rng)
         examined = examine_all(encoder, lexicon, rarity, data, rng)

@@ -48,13 +48,13 @@ def read_pairs(data: Path, name: str, split: str) -> list[Pair]:
 def read_corpus(data: Path) -> Corpus:
     pairs, held_out = {}, set()
     for name in RELATEDNESS:
-        measured = _sides([*read_pairs(data, name, "dev"), *read_pairs(data, name, "test")])
+        measured = sides([*read_pairs(data, name, "dev"), *read_pairs(data, name, "test")])
         held_out |= set(measured)
         # The splits share some sentences, and no measured sentence may be trained on.
         pairs[name] = [p for p in read_pairs(data, name, "train") if not {p.first, p.second} & held_out]
 
     prose = [line for name in TELUGU_PROSE for line in _lines(data / "telugu_text" / f"{name}.txt")]
-    texts = _sentences(prose) + _sides(pair for group in pairs.values() for pair in group)
+    texts = _sentences(prose) + sides(pair for group in pairs.values() for pair in group)
     for name, count in SENTENCES_PER_ANSWER_SET.items():
         rows = [row for row in read_table(data / "marking" / f"{name}.tsv") if row["split"] == "train"]
         found = _sentences(row[column] for row in rows for column in ("question", "reference", "answer"))
@@ -95,5 +95,5 @@ def _lines(path: Path) -> list[str]:
         raise UsageError(f"The encoder is trained on {path}, which cannot be read: {error}") from error
 
 
-def _sides(pairs: Iterable[Pair]) -> list[str]:
+def sides(pairs: Iterable[Pair]) -> list[str]:
     return [text for pair in pairs for text in (pair.first, pair.second)]

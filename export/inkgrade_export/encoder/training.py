@@ -18,7 +18,7 @@ from inkgrade.errors import UsageError
 from inkgrade.marking.text import trigram_overlap
 from inkgrade.marking.tokens import batches_by_length
 from inkgrade_export.encoder.batches import embed, save, tensors
-from inkgrade_export.encoder.corpus import RELATEDNESS, Corpus, Pair, read_corpus, read_pairs
+from inkgrade_export.encoder.corpus import RELATEDNESS, Corpus, Pair, read_corpus, read_pairs, sides
 from inkgrade_export.encoder.noise import garble, misread
 from inkgrade_export.encoder.ranking import spearman
 from inkgrade_export.encoder.student import BALLAST, MEANING, POSITIONS, in_student_space, new_student
@@ -145,9 +145,7 @@ def _rows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
 
 
 def _cosines(model: SentenceModel, tokenizer: Tokenizer, pairs: Sequence[Pair]) -> Tensor:
-    vectors = embed(
-        model, _rows(tokenizer, [text for pair in pairs for text in (pair.first, pair.second)]), 512
-    )
+    vectors = embed(model, _rows(tokenizer, sides(pairs)), 512)
     return (vectors[0::2] * vectors[1::2]).sum(1)
 
 

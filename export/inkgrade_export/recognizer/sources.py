@@ -13,7 +13,7 @@ import wordfreq
 from inkgrade.pages import read_pages
 from inkgrade.reading.script import to_tokens
 from inkgrade.reading.strips import find_strips
-from inkgrade_export.encoder.corpus import read_table
+from inkgrade_export.encoder.corpus import TELUGU_PROSE, read_table
 from inkgrade_export.recognizer.alphabet import TELUGU_DIGITS, can_spell
 from inkgrade_export.recognizer.network import HEIGHT
 
@@ -35,10 +35,9 @@ def real_lines(data: Path) -> dict[str, list[Sample]]:
 
 def running_text(data: Path) -> dict[str, list[str]]:
     folder = data / "telugu_text"
-    prose = ("ntrex", "pratham_stories", "ud_mtg", "wikipedia_400")
     columns = {"saf": "answer", "scientsbank": "answer", "semrel_eng": "sentence1"}
     texts = {
-        "telugu": [(folder / f"{name}.txt").read_text("utf-8") for name in prose],
+        "telugu": [(folder / f"{name}.txt").read_text("utf-8") for name in TELUGU_PROSE],
         "list": [(folder / "tesseract_wordlist.txt").read_text("utf-8")],
         "english": [
             row[column]

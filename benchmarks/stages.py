@@ -96,7 +96,7 @@ def main() -> None:
                 jpeg.draft("L", (jpeg.width // reduction(jpeg.size), jpeg.height // reduction(jpeg.size)))
                 jpeg.load()
             with stage("lines"):
-                strips = find_strips(page.grey, rules.height, tight=rules.fit == "tight")
+                strips = find_strips(page.grey, rules.height, tight=rules.tight)
             inks = [strip.ink[:, : rules.max_width] for strip in strips]
             columns += sum(ink.shape[1] for ink in inks)
             for precision, recognizer.runner in runners.items():

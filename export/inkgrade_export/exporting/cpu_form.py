@@ -61,7 +61,7 @@ def _script_lines(rules: RecognizerRules) -> list[Feeds]:
         strip.ink[:, : rules.max_width]
         for path in sorted(SAMPLE_SCRIPTS.glob("*.png"))
         for page in read_pages(path)
-        for strip in find_strips(page.grey, rules.height, tight=rules.fit == "tight")
+        for strip in find_strips(page.grey, rules.height, tight=rules.tight)
     ]
     return [{"image": rules.to_input([ink], rules.padded_width(ink.shape[1]))} for ink in inks]
 

@@ -14,6 +14,7 @@ from inkgrade.cli.options import progress
 from inkgrade_export.encoder.batches import embed, save
 from inkgrade_export.encoder.vocabulary import TELUGU_PIECE
 from inkgrade_export.exporting.sentence_model import find_folder, load_sentence_model
+from inkgrade_export.trainer import fastest_type
 
 LABSE = "sentence-transformers/LaBSE"
 MINILM = "sentence-transformers/all-MiniLM-L12-v2"
@@ -52,8 +53,3 @@ def teacher_vectors(name: str, texts: Sequence[str], cache: Path) -> Tensor:
             save(embed(model.to(fastest_type()), rows).half(), path)
         parts.append(torch.load(path, weights_only=True).float())
     return torch.cat(parts)
-
-
-def fastest_type() -> torch.dtype:
-    """bfloat16 is several times faster on a CPU that has it, and far slower on one that does not."""
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32

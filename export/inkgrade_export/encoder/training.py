@@ -22,10 +22,11 @@ from inkgrade_export.encoder.corpus import RELATEDNESS, Corpus, Pair, read_corpu
 from inkgrade_export.encoder.noise import garble, misread
 from inkgrade_export.encoder.ranking import spearman
 from inkgrade_export.encoder.student import BALLAST, MEANING, POSITIONS, in_student_space, new_student
-from inkgrade_export.encoder.teachers import LABSE, MINILM, fastest_type, targets
+from inkgrade_export.encoder.teachers import LABSE, MINILM, targets
 from inkgrade_export.encoder.vocabulary import SPECIAL
 from inkgrade_export.exporting.encoder import CARD
 from inkgrade_export.exporting.sentence_model import SentenceModel
+from inkgrade_export.trainer import bf16_where_fast
 
 STEPS = 1000
 TOKENS_PER_BATCH, BATCHES_PER_STEP = 640, 3
@@ -123,7 +124,7 @@ class Distillation:
         ]
         # Noise lengthens a few rows, which would pad all the others.
         longest = len(self._rows[batch[-1]]) * 5 // 4 + 2
-        with torch.autocast("cpu", enabled=fastest_type() == torch.bfloat16):
+        with bf16_where_fast(torch.device("cpu")):
             vectors = self._model(**tensors([row[:longest] for row in _rows(self._tokenizer, texts)]))
         ours, theirs = vectors[~garbled], self._wanted[batch][~garbled]
         distance = (1 - (ours * theirs).sum(1)).sum() / len(batch)
@@ -134,7 +135,7 @@ class Distillation:
     def _pairs_loss(self, pairs: Sequence[Pair]) -> Tensor:
         """Relatedness adds character overlap to the cosine, so the cosine learns what the overlap misses."""
         overlaps = torch.tensor([trigram_overlap(pair.first, pair.second) for pair in pairs])
-        with torch.autocast("cpu", enabled=fastest_type() == torch.bfloat16):
+        with bf16_where_fast(torch.device("cpu")):
             related = _cosines(self._model, self._tokenizer, pairs) + overlaps
         scores = torch.tensor([pair.score for pair in pairs])
         return -torch.cosine_similarity(related - related.mean(), scores - scores.mean(), dim=0)

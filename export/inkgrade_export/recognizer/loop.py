@@ -1,114 +1,35 @@
-"""The training loop: resumable, on a CPU or a GPU."""
+"""The trainer, set up for recognizers."""
 
 from __future__ import annotations
 
-import io
-import os
-import pickle
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import torch
-from torch.optim.swa_utils import AveragedModel
-from torch.utils.data import DataLoader, Dataset
-from tqdm import tqdm
 
-from inkgrade.errors import UsageError
-from inkgrade.tables import write_atomically
-from inkgrade_export.recognizer.batches import Batch, Batches, Source
+from inkgrade_export.recognizer.batches import Batches, Source
 from inkgrade_export.recognizer.distortion import distort
 from inkgrade_export.recognizer.network import Network
-from inkgrade_export.recognizer.optimising import Optimiser
+from inkgrade_export.trainer import Trainer, training_device
 
-_WARM_UP = 60
-_DECAYING = 0.6  # the share of the steps over which the rate falls to zero
-_AVERAGE_EVERY, _SAVE_EVERY = 10, 250
-_LEAST_SECONDS_BETWEEN_SAVES = 10
 _COLUMNS = {"cpu": 6144, "cuda": 32768}
-
-
-def training_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def batch_columns() -> int:
     return _COLUMNS[training_device().type]
 
 
-class Loop:
-    """Keeps its state in one file, and goes on from it when it is there."""
-
+class Loop(Trainer[Network]):
     def __init__(self, network: Network, state: Path, *, seed: int, steps: int, rate: float) -> None:
-        cv2.setNumThreads(0)
-        torch.set_flush_denormal(True)  # decayed weights would slow a CPU several times over
-        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-            os.environ.setdefault(cache, "16384")  # a deep network at several widths overflows the default
-        self._device = training_device()
-        self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimiser = Optimiser(self._network)
-        self._average = AveragedModel(self._network, avg_fn=_recent_average, use_buffers=True)
-        self._state, self._seed, self._steps, self._rate = state, seed, steps, rate
-        self.step = 0
-        self._next_save = time.monotonic() + _LEAST_SECONDS_BETWEEN_SAVES
-        if state.exists():
-            self._resume()
-
-    @property
-    def network(self) -> Network:
-        """The average of recent weights, which reads better than the latest while the rate is high."""
-        return self._average.module.eval()  # type: ignore[return-value]
+        super().__init__(network, state, _loss, seed=seed, steps=steps, rate=rate)
 
     def run(self, sources: Sequence[tuple[Source, float]], until: int) -> Iterator[int]:
         return self.run_on(Batches(sources, self._seed, batch_columns()), until)
 
-    def run_on(self, batches: Dataset[Batch], until: int) -> Iterator[int]:
-        """Trains up to that step. Yields the step now and then, and at the end, once the state is saved."""
-        device = self._device
-        workers = min(15, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
-        loader = DataLoader(batches, None, sampler=range(self.step, until), num_workers=workers)
-        in_bf16 = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        progress = tqdm(loader, total=self._steps, initial=self.step, unit="step", mininterval=5)
-        for images, classes, lengths in progress:
-            torch.manual_seed(self._seed * 1_000_003 + self.step)
-            inputs = distort(images.to(device) / 255)
-            with torch.autocast(device.type, torch.bfloat16, enabled=in_bf16):
-                loss = self._network.train().loss(inputs, classes, lengths) / max(1, int(lengths.sum()))
-            left = 1 - self.step / self._steps
-            self._optimiser.step(loss, self._rate * min((self.step + 1) / _WARM_UP, 1, left / _DECAYING))
-            self.step += 1
-            if self.step % _AVERAGE_EVERY == 0 or self.step == until:
-                self._average.update_parameters(self._network)
-                progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
-            if self.step % _SAVE_EVERY == 0 or self.step == until:
-                self._save()
-                yield self.step
-            elif time.monotonic() > self._next_save:
-                self._save()
 
-    def _resume(self) -> None:
-        try:
-            saved = torch.load(self._state, self._device, weights_only=True)
-            self._network.load_state_dict(saved["network"])
-            self._average.load_state_dict(saved["average"])
-            self._optimiser.load_state_dict(saved["optimiser"])
-            self.step = saved["step"]
-        except (OSError, EOFError, RuntimeError, KeyError, ValueError, pickle.UnpicklingError) as error:
-            raise UsageError(
-                f"{self._state} is damaged, or is not of the {self._network.architecture} architecture. "
-                "Delete it to start again, or give another --out."
-            ) from error
-
-    def _save(self) -> None:
-        began = time.monotonic()
-        parts = {"network": self._network, "average": self._average, "optimiser": self._optimiser}
-        content = io.BytesIO()
-        torch.save({"step": self.step, **{name: part.state_dict() for name, part in parts.items()}}, content)
-        write_atomically(self._state, content.getvalue())
-        # A large network or a slow disk is saved less often, so that saving takes a hundredth of the time.
-        self._next_save = began + max(_LEAST_SECONDS_BETWEEN_SAVES, 100 * (time.monotonic() - began))
-
-
-def _recent_average(average: torch.Tensor, latest: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:
-    return average + (latest - average) * max(0.025, 8 / (8 + int(count)))
+def _loss(
+    network: Network, images: torch.Tensor, classes: torch.Tensor, lengths: torch.Tensor
+) -> torch.Tensor:
+    with torch.autocast(images.device.type, enabled=False):
+        inputs = distort(images / 255)
+    return network.loss(inputs, classes, lengths.cpu()) / max(1, int(lengths.sum()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,20 +12,25 @@ _DECAY = 0.1
 
 
 class Optimiser:
-    """Layers named `classify...` give the output, and stay with AdamW as Muon's authors advise."""
+    """Output layers, named `classify...`, and embeddings stay with AdamW as Muon's authors advise."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(
+        self, network: nn.Module, method: Callable[..., torch.optim.Optimizer] | None = None
+    ) -> None:
+        """`method` takes all the weights instead, for a published recipe that names its optimiser."""
         self._network = network
-        named = dict(network.named_parameters())
-        hidden = {name for name, weights in named.items() if _is_hidden(name, weights)}
+        named = {name: weights for name, weights in network.named_parameters() if weights.requires_grad}
+        hidden = {name for name, weights in named.items() if not method and _is_hidden(name, weights)}
         self._hidden = [(weights, _matrix(weights.data)) for name, weights in named.items() if name in hidden]
         rest = [weights for name, weights in named.items() if name not in hidden]
         self._parts = [
-            torch.optim.Muon(
-                [matrix for _, matrix in self._hidden], weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw"
-            ),
-            torch.optim.AdamW(rest, weight_decay=_DECAY / 10, fused=True),
+            method(rest) if method else torch.optim.AdamW(rest, weight_decay=_DECAY / 10, fused=True)
         ]
+        if hidden:
+            matrices = [matrix for _, matrix in self._hidden]
+            self._parts.insert(
+                0, torch.optim.Muon(matrices, weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw")
+            )
 
     def step(self, loss: torch.Tensor, rate: float) -> None:
         self._network.zero_grad()
@@ -45,7 +51,8 @@ class Optimiser:
 
 
 def _is_hidden(name: str, weights: torch.Tensor) -> bool:
-    return weights.ndim > 1 and min(len(weights), weights[0].numel()) >= 32 and "classify" not in name
+    at_an_end = "classify" in name or "embed" in name
+    return weights.ndim > 1 and min(len(weights), weights[0].numel()) >= 32 and not at_an_end
 
 
 def _matrix(weights: torch.Tensor) -> torch.Tensor:

@@ -9,8 +9,9 @@ import tensorrt_rtx as trt
 from engine_samples import SHIPPED, shipped_model, small_graph, small_model
 from gpu_stand_in import Graphs
 
+from inkgrade.companions import shipped_models
 from inkgrade.engine.builder import build_plan
-from inkgrade.engine.design import design_engine
+from inkgrade.engine.design import design_engine, reference_cases
 from inkgrade.engine.library import Library, installed_flavour, load_library
 from inkgrade.errors import BackendError
 
@@ -34,6 +35,12 @@ def test_a_small_model_builds(library, tmp_path, precision):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_model_builds(library, name, precision):
     assert build(shipped_model(name), precision, library)
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_every_shipped_companion_builds_for_all_its_shapes(library, name):
+    model = shipped_models()[name]
+    assert reference_cases(model) and build(model, "fp16", library)
 
 
 def test_a_baked_in_batch_size_is_refused(library, tmp_path):

@@ -28,6 +28,13 @@ def update_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
     return write_bundle(out, models)
 
 
+def add_to_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
+    """Keeps the other models of the bundle in `out`, and takes none from the default bundle."""
+    earlier = Bundle.open(out).models if (out / MANIFEST).exists() else {}
+    kept = {name: Draft.copy_of(model) for name, model in earlier.items() if name not in drafts}
+    return write_bundle(out, {**kept, **drafts})
+
+
 def keep_language_model(draft: Draft, earlier: Model) -> Draft:
     """A language model counts classes, so it serves any network with the same alphabet and no other."""
     same_alphabet = list(draft.settings["alphabet"]) == earlier.settings.get("alphabet")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from inkgrade.bench import trial
 from inkgrade.bench.eager import TorchSource, export_module
-from inkgrade.bundle import Bundle
+from inkgrade.bundle import Model
 from inkgrade.engine.check import load_samples, stretch
 from inkgrade.engine.cpu import INT8_GRAPH, numpy_type, open_session
 from inkgrade.engine.runner import Arrays
@@ -68,18 +68,18 @@ def spell(shapes: Shapes) -> str:
 
 def open_subject(
     name: str,
-    bundle: Bundle,
+    models: Mapping[str, Model],
     torch: TorchSource | None,
     samples_file: Path | None,
     shape_texts: Sequence[str],
     batches: Sequence[int],
 ) -> Subject:
-    """`name` is a model of the bundle, an ONNX file, or the same as `torch`, which is then exported."""
+    """`name` is one of `models`, an ONNX file, or the same as `torch`, which is then exported."""
     given = _read_samples(samples_file) if samples_file else {}
     usual: Shapes = {}
     cpu_int8 = b""
-    if name in bundle.models:
-        model = bundle.model(name)
+    if name in models:
+        model = models[name]
         graph = model.read("graph")
         if not given:
             given, usual = load_samples(model), {key: shapes.opt for key, shapes in model.inputs.items()}
@@ -87,7 +87,7 @@ def open_subject(
     elif torch is not None and torch.source == name:
         graph = _export(torch, given, shape_texts)
     else:
-        graph = _read_onnx(Path(name), bundle)
+        graph = _read_onnx(Path(name), models)
     types, declared = _inputs_of(graph, name)
     samples = _matched(given, types, declared, samples_file)
     if not usual:
@@ -139,13 +139,12 @@ def _export(torch: TorchSource, samples: Arrays, shape_texts: Sequence[str]) -> 
     return trial.in_new_process(functools.partial(export_module, torch, feeds))
 
 
-def _read_onnx(path: Path, bundle: Bundle) -> bytes:
+def _read_onnx(path: Path, models: Mapping[str, Model]) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
         raise UsageError(
-            f"{path}: {error.strerror}. --model takes {', '.join(bundle.models)}, an ONNX file "
-            "or module:factory."
+            f"{path}: {error.strerror}. --model takes {', '.join(models)}, an ONNX file or module:factory."
         ) from error
 
 

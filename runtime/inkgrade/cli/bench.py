@@ -36,6 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     grid.add_argument("--precision", choices=["fp32", "fp16", "int8"], **several)
     grid.add_argument("--batch", type=whole_number(1, 1024), metavar="N", **several)
     grid.add_argument(
+        "--companions",
+        action=argparse.BooleanOptionalAction,
+        help="a row for each companion model; on unless scans, a bundle, a precision or a batch is named",
+    )
+    grid.add_argument(
         "--repeats",
         type=whole_number(1, 10**6),
         default=50,
@@ -50,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="untimed ones before them; default: 3",
     )
     one = parser.add_argument_group("a single model instead of pages")
-    one.add_argument("--model", help="recognizer, encoder, an ONNX file, or PyTorch code as module:factory")
+    one.add_argument("--model", help="a bundle's or a companion model, an ONNX file, or module:factory")
     one.add_argument("--shape", help="such as 8x1x48x512, or ids=8x32,mask=8x32", **several)
     one.add_argument("--samples", type=Path, metavar="FILE", help="real inputs as .npy or .npz, for int8 too")
     one.add_argument(
@@ -82,12 +87,13 @@ def run(args: argparse.Namespace) -> int:
     print(describe(done))
     _save(out / RESULTS_FILE, done.to_json().encode())
     if done.measured:
-        title = f"Time for one {'call' if args.model else 'page'}: {args.model or subject['input']}"
+        title = f"Time for one {'call' if args.model else 'page or call'}: {args.model or subject['input']}"
         _save(out / _PLOT_FILE, draw_bars(title, [(result.label, result) for result in done.measured]))
     return int(bool(refused) or len(done.measured) < len(results))
 
 
 def _pages(args: argparse.Namespace, plan: Plan) -> Measured:
+    from inkgrade.bench.companions import bench_companions
     from inkgrade.bench.pages import bench_pages
     from inkgrade.bench.scans import choose_scans
     from inkgrade.bundle import SAMPLES, Bundle
@@ -106,7 +112,11 @@ def _pages(args: argparse.Namespace, plan: Plan) -> Measured:
         "pages": f"{scans.pages} ({_digest(sizes.encode())})",
         "recognizer": bundle.model("recognizer").sha256("graph")[:8],
     }
-    return subject, bench_pages(bundle, scans, key, plan, say), scans.refused
+    results = bench_pages(bundle, scans, key, plan, say)
+    narrowed = args.scans or args.models or args.precision or args.batch
+    if args.companions or (args.companions is None and not narrowed):
+        results += bench_companions(list(dict.fromkeys(result.backend for result in results)), plan, say)
+    return subject, results, scans.refused
 
 
 def _model(args: argparse.Namespace, plan: Plan) -> Measured:
@@ -115,6 +125,7 @@ def _model(args: argparse.Namespace, plan: Plan) -> Measured:
     from inkgrade.bench.subject import open_subject
     from inkgrade.bundle import Bundle
     from inkgrade.cli.train import train_extra
+    from inkgrade.companions import shipped_models
 
     is_code = ":" in args.model and not Path(args.model).exists()
     source = args.model if is_code else args.torch
@@ -126,9 +137,8 @@ def _model(args: argparse.Namespace, plan: Plan) -> Measured:
         raise UsageError("Timing PyTorch needs the `train` extra. Run: pip install 'inkgrade[train]'")
     torch = TorchSource(source, args.weights) if source else None
     with train_extra():
-        subject = open_subject(
-            args.model, Bundle.open(args.models), torch, args.samples, args.shape, args.batch
-        )
+        models = {**shipped_models(), **Bundle.open(args.models).models}
+        subject = open_subject(args.model, models, torch, args.samples, args.shape, args.batch)
         results = bench_model(subject, plan, say)
     inputs = args.samples.name if args.samples else "the bundle's samples" if subject.samples else "random"
     return {"model": f"{Path(args.model).name} ({_digest(subject.graph)})", "input": inputs}, results, 0

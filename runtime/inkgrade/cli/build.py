@@ -18,6 +18,7 @@ _CALIBRATION_PAGES = 16
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_bundle_option(parser)
+    parser.add_argument("--companions", action="store_true", help="the shipped companion models too")
     parser.add_argument(
         "--precision",
         choices=["fp16", "fp32", "int8"],
@@ -42,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from inkgrade.bundle import Bundle
+    from inkgrade.companions import shipped_models
     from inkgrade.engine.builder import build_plan
     from inkgrade.engine.cache import engine_path, save_engine
     from inkgrade.engine.device import open_device
@@ -63,7 +65,8 @@ def run(args: argparse.Namespace) -> int:
             raise
         say(f"{error}\nWithout a GPU this only shows that the engines build: none is checked or kept.")
         device = None
-    for model in bundle.models.values():
+    companions = shipped_models() if args.companions else {}
+    for model in {**companions, **bundle.models}.values():
         say(f"Building the {model.name} with {library.title}...")
         precision = None if args.precision == "int8" and model.name != "recognizer" else args.precision
         if device is None:

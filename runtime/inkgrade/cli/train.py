@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from inkgrade.cli.companions import companions
 from inkgrade.cli.options import check_out_folder, say
 from inkgrade.errors import UsageError
 
@@ -16,6 +17,7 @@ TRAINING_PACKAGES = {
     "transformers",
     "safetensors",
     "onnx",
+    "scipy",
     "skimage",
     "wordfreq",
     "huggingface_hub",
@@ -52,6 +54,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     recognizer.add_argument(
         "--architecture", choices=ARCHITECTURES, help="default: ctc; attention is ResNet-101 + Inception-v3"
     )
+    for name, companion in companions().items():
+        model = models.add_parser(name, help=companion.__doc__, description=companion.__doc__)
+        companion.configure(model)
+        model.add_argument("--out", type=Path, required=True, metavar="DIR", help="where checkpoints go")
+        model.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 
 
 def _configure_fine_tuning(parser: argparse.ArgumentParser) -> None:
@@ -96,10 +103,12 @@ def run(args: argparse.Namespace) -> int:
                 start=args.start,
                 architecture=args.architecture,
             )
-        else:
+        elif args.model == "encoder":
             from inkgrade_export.encoder.training import train_encoder
 
             result = train_encoder(args.data, args.out, seed=args.seed, steps=args.steps)
+        else:
+            result = companions()[args.model].train(args)
     print(f"Wrote {result}\nExport it with: inkgrade export --{args.model} {result} --out DIR")
     return 0
 
@@ -146,7 +155,8 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError("--seed cannot be negative")
     if getattr(args, "rate", None) is not None and not 0 < args.rate <= 1:
         raise UsageError("--rate must be above 0 and at most 1, such as 0.0003")
-    for folder in () if args.model == "fine-tune" else (args.data, *getattr(args, "fonts", ())):
+    data = None if args.model == "fine-tune" else getattr(args, "data", None)
+    for folder in filter(None, (data, *(getattr(args, "fonts", None) or ()))):
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder")
     if getattr(args, "start", None) and not args.start.exists():

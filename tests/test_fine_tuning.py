@@ -27,7 +27,7 @@ from inkgrade_export.recognizer.alphabet import ALPHABET
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(loop, "_COLUMNS", {"cpu": 1024, "cuda": 1024})
-    monkeypatch.setattr(loop, "_WARM_UP", 2)
+    monkeypatch.setattr("inkgrade_export.trainer._WARM_UP", 2)
 
 
 def draw(path, text):

@@ -33,7 +33,7 @@ WORDS = [drawn(text) for text in ("AO", "OA", "XO", "AX")]
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(loops, "_COLUMNS", {"cpu": 256, "cuda": 256})
-    monkeypatch.setattr(loops, "_WARM_UP", 5)
+    monkeypatch.setattr("inkgrade_export.trainer._WARM_UP", 5)
 
 
 def new_loop(architecture, state, steps):

@@ -39,7 +39,9 @@ class _Residual(nn.Sequential):
 class LineNetwork(Network):
     architecture = "ctc"
 
-    def __init__(self, classes: int) -> None:
+    def __init__(
+        self, classes: int, height: int = HEIGHT, units: int = 144, layers: int = 2, dropout: float = 0.1
+    ) -> None:
         super().__init__()
         self.features = nn.Sequential(
             _convolution(1, 32, (2, 2)),
@@ -50,10 +52,10 @@ class LineNetwork(Network):
             _Residual(96),
             _convolution(96, 128, (2, 1)),
         )
-        self.project = nn.Linear(128 * HEIGHT // 16, 192)
-        self.context = nn.LSTM(192, 144, num_layers=2, bidirectional=True, batch_first=True)
-        self.dropout = nn.Dropout(0.1)
-        self.classify = nn.Linear(288, classes)
+        self.project = nn.Linear(128 * height // 16, 192)
+        self.context = nn.LSTM(192, units, num_layers=layers, bidirectional=True, batch_first=True)
+        self.dropout = nn.Dropout(dropout)
+        self.classify = nn.Linear(2 * units, classes)
         # A path around the LSTM gets CTC past its all-blank start, and keeps each peak over its letter.
         self.classify_shortcut = nn.Linear(192, classes)
 

@@ -1,0 +1,1 @@
+"""Training the reader of text on camera frames, on synthetic overlays and signs."""

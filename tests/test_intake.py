@@ -231,6 +231,23 @@ def test_scanner_faults_are_named(store, sane):
 
 
 @pytest.mark.parametrize(
+    ("said", "trouble"),
+    [
+        ("scanimage: sane_read: Document feeder jammed\nBatch terminated", "Document feeder jammed"),
+        ("scanimage: sane_start: Document feeder out of documents\nBatch terminated", ""),
+        ("Scanned page 1. (scanner status = 5)\nBatch terminated", ""),
+        ("Scanning page 1", "the scanner stopped answering"),
+    ],
+)
+def test_a_driver_that_hangs_does_not_hide_how_the_stack_ended(tmp_path, monkeypatch, said, trouble):
+    (tmp_path / "scanimage").write_text(f"#!/bin/sh\necho '{said}' >&2\nexec sleep 600\n")
+    (tmp_path / "scanimage").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(scanner, "_CLOSING_SECONDS" if "Batch" in said else "_PAGE_SECONDS", 0.1)
+    assert scanner._run_batch([], str(tmp_path)) == trouble
+
+
+@pytest.mark.parametrize(
     ("listing", "arguments"),
     [
         ("--source ADF Back|ADF Front|ADF Duplex [ADF Front]", ["--source=ADF Duplex"]),

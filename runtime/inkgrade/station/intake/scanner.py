@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,9 +23,12 @@ from inkgrade.station.store import Store, exams
 FEEDS = ("feeder", "duplex", "fronts", "backs", "flatbed")
 STOPPED = "the scanner stopped partway through the stack"
 _DPI, _LONGEST_MM = 300, 356
-_ASKING_SECONDS, _PAGE_SECONDS = 60, 120
+_ASKING_SECONDS, _PAGE_SECONDS, _CLOSING_SECONDS = 60, 120, 5
 _FEEDER, _DUPLEX = "adf|feeder", "duplex|both"
 _OUT_OF_PAPER = 7  # SANE_STATUS_NO_DOCS
+_FAULT = r"scanimage: sane_\w+: (.+)"
+_ENDED = "Batch terminated"
+_ENDED_WELL = rf"(out of documents|scanner status = 5\))\n{_ENDED}"  # 5 is SANE_STATUS_EOF
 _busy = threading.Lock()
 
 _Options = Mapping[str, str]
@@ -114,18 +117,25 @@ def _scanned(device: str, feed: str, spool: Path) -> Iterator[tuple[list[Path], 
 
 
 def _run_batch(arguments: list[str], folder: str) -> str:
-    command, done = ["scanimage", *arguments], -1
-    with subprocess.Popen(
-        command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace"
-    ) as process:
-        while done < (done := len(list(Path(folder).glob("*.png")))):
-            try:
-                said = process.communicate(timeout=_PAGE_SECONDS)[1]
-            except subprocess.TimeoutExpired:
-                continue
-            return "" if process.returncode in (0, _OUT_OF_PAPER) else _complaint(said)
+    """Some drivers hang as they close, above all after a jam, so what scanimage said tells how it ended."""
+    log = Path(folder) / "said.txt"
+    with (
+        log.open("wb") as sink,
+        subprocess.Popen(["scanimage", *arguments], cwd=folder, stderr=sink) as process,
+    ):
+        said, heard_at, running = "", time.monotonic(), True
+        while running and time.monotonic() - heard_at < (
+            _CLOSING_SECONDS if _ENDED in said else _PAGE_SECONDS
+        ):
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
+            running = process.poll() is None
+            if said != (said := log.read_text(errors="replace")):
+                heard_at = time.monotonic()
         process.kill()
-    return "the scanner stopped answering"
+    if process.returncode in (0, _OUT_OF_PAPER) or re.search(_ENDED_WELL, said):
+        return ""
+    return "the scanner stopped answering" if running and not re.search(_FAULT, said) else _complaint(said)
 
 
 def _image_arguments(options: _Options) -> list[str]:
@@ -176,5 +186,5 @@ def _ask(*arguments: str) -> str:
 
 def _complaint(said: str) -> str:
     """The driver's own word, if it gave one, rather than what scanimage said while winding up."""
-    complaints = re.findall(r"scanimage: sane_\w+: (.+)", said) or re.findall(r"scanimage: (.+)", said)
+    complaints = re.findall(_FAULT, said) or re.findall(r"scanimage: (.+)", said)
     return complaints[-1] if complaints else "its driver failed"

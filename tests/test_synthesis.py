@@ -16,10 +16,10 @@ from inkgrade_export.synthesis import texts
 from inkgrade_export.synthesis.glyphs import real_style
 from inkgrade_export.synthesis.hand import Hand
 from inkgrade_export.synthesis.paper import draw, scan
-from inkgrade_export.synthesis.parts import drawn_style
+from inkgrade_export.synthesis.parts import DrawnStyle
 from inkgrade_export.synthesis.strokes import BODY, trace
 
-STYLE = drawn_style(np.random.default_rng(0), hands=4)
+STYLE = dict(DrawnStyle(np.random.default_rng(0)))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -44,16 +44,17 @@ def test_drawn_letters_stand_on_the_baseline():
     letters = [letter for letter in CONSONANTS if letter in STYLE]
     assert len(letters) > 30
     for letter in letters:
-        for form in STYLE[letter]:
-            assert -0.15 * BODY < form[:, 1].max() < 0.45 * BODY, letter
-            assert form[:, 1].min() < -0.7 * BODY, letter
+        for seed in range(8):
+            [form] = DrawnStyle(np.random.default_rng(seed))[letter]
+            assert -0.15 * BODY < form[:, 1].max() < 0.5 * BODY, letter
+            assert form[:, 1].min() < -0.55 * BODY, letter
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_seed_gives_one_line_and_it_is_found(seed):
     def line():
         rng = np.random.default_rng(seed)
-        return scan(draw(Hand([STYLE], rng).write("కృష్ణ విద్యార్థులు"), pen=2), rng)
+        return scan(draw(Hand([DrawnStyle(rng)], rng).write("కృష్ణ విద్యార్థులు"), pen=2), rng)
 
     np.testing.assert_array_equal(line(), line())
     [strip] = find_strips(line(), 48, one_line=True)

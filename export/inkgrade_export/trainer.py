@@ -135,4 +135,5 @@ class Trainer(Generic[Net]):
 
 
 def _recent_average(average: torch.Tensor, latest: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:
-    return average + (latest - average) * max(0.025, 8 / (8 + int(count)))
+    """Over about the last eighth of the steps so far."""
+    return average + (latest - average) * 8 / (8 + int(count))

@@ -16,7 +16,7 @@ from inkgrade_export.recognizer.sources import Sample
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # images, all their classes, and how many each has
 Source = Callable[[int, np.random.Generator], Sample | None]  # a line for about that many columns
 WIDTHS = (256, 512, 384, 1024)
-GAPS = (6, 22)  # between the lines in a row
+GAPS = (12, 26)  # between the lines in a row
 
 
 class Batches(Dataset[Batch]):

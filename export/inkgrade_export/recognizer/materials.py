@@ -15,7 +15,6 @@ from inkgrade.atomic import replace_file
 from inkgrade_export.recognizer import sources
 from inkgrade_export.recognizer.sources import Sample
 from inkgrade_export.synthesis.glyphs import Style, find_fonts, latin_style, real_style, telugu_style
-from inkgrade_export.synthesis.parts import drawn_style
 
 # A font for East Asian scripts has few Latin letters to give for its size.
 _LARGEST_TYPEFACE = 1 << 20
@@ -32,7 +31,6 @@ class Materials:
     def gather(cls, data: Path, fonts: Sequence[Path]) -> Materials:
         telugu, latin = find_fonts([data / "telugu_fonts", *fonts])
         styles = {"telugu": list(map(telugu_style, telugu)), "latin": list(map(latin_style, latin))}
-        styles["drawn"] = [drawn_style(np.random.default_rng(0))]
         styles["kannada"] = [real_style(sources.kannada_syllables(data), styles["telugu"])]
         styles["digits"] = [real_style(sources.digits(data), styles["latin"])]
         typefaces = {}

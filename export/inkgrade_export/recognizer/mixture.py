@@ -19,6 +19,7 @@ from inkgrade_export.synthesis import texts
 from inkgrade_export.synthesis.glyphs import real_style
 from inkgrade_export.synthesis.hand import Hand
 from inkgrade_export.synthesis.paper import draw, scan
+from inkgrade_export.synthesis.parts import DrawnStyle
 from inkgrade_export.synthesis.press import press
 
 
@@ -26,19 +27,19 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
     """`pieces` holds real `aksharas`, `letters` and `words`, once the network can cut them."""
     scribe = _Scribe(materials, pieces)
     sources: list[tuple[Source, float]] = [
-        (partial(scribe.handwritten, "list"), 0.3),
-        (partial(scribe.handwritten, "telugu"), 0.17),
+        (partial(scribe.handwritten, "list"), 0.36),
+        (partial(scribe.handwritten, "telugu"), 0.22),
         (partial(scribe.handwritten, "english"), 0.1),
         (scribe.label, 0.055),
         (scribe.numbered, 0.05),
         (partial(scribe.printed, "telugu"), 0.04),
         (partial(scribe.printed, "list"), 0.03),
         (partial(scribe.printed, "english"), 0.012),
-        (from_samples(materials.real["telugu"]), 0.02),
+        (from_samples(materials.real["telugu"]), 0.015),
         (from_samples(materials.real["exam"]), 0.06),
         (from_samples(materials.real["cursive"]), 0.02),
     ]
-    for name, gaps, share in (("aksharas", (1, 8), 0.04), ("words", (12, 24), 0.04)):
+    for name, gaps, share in (("aksharas", (1, 8), 0.025), ("words", (12, 24), 0.04)):
         if pieces.get(name):
             sources.append((partial(_recombined, pieces[name], gaps), share))
     return sources
@@ -54,12 +55,12 @@ class _Scribe:
         self._styles = [
             *telugu,
             *latin,
-            *styles["drawn"] * (len(telugu) * 2),
             *styles["kannada"] * (len(telugu) // 6),
             *styles["digits"] * (len(latin) // 4),
-            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) * 5 // 6),
+            *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) * 2 // 3),
             *[real_style(letters, latin)] * (len(latin) // 2),
         ]
+        self._drawn_turns = len(telugu) * 3
         self._typefaces = [
             [ImageFont.truetype(io.BytesIO(file), size) for file, size in materials.typefaces[name]]
             for name in ("telugu", "latin")
@@ -98,7 +99,7 @@ class _Scribe:
 
     def _written(self, text: str, rng: np.random.Generator) -> Sample | None:
         try:
-            strokes = Hand(self._styles, rng).write(text)
+            strokes = Hand([*self._styles, *[DrawnStyle(rng)] * self._drawn_turns], rng).write(text)
         except KeyError:  # a misspelling in the corpus, such as a sign with no letter
             return None
         strokes[:, :2] *= 0.85

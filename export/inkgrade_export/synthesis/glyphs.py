@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -14,7 +14,7 @@ from inkgrade.reading import script
 from inkgrade_export.recognizer.alphabet import LATIN, TELUGU_DIGITS
 from inkgrade_export.synthesis.strokes import BODY, Strokes, moved, trace
 
-Style = dict[str, list[Strokes]]  # the forms that one font, or one set of real ink, has for each shape
+Style = Mapping[str, list[Strokes]]  # the forms that one font, or one set of real ink, has for each shape
 
 _TALL = 1.6  # bodies
 _ORIGIN = (40, 100)
@@ -63,7 +63,7 @@ def telugu_style(font: ImageFont.FreeTypeFont) -> Style:
 
 def real_style(shapes: Iterable[tuple[np.ndarray, str]], fonts: Sequence[Style]) -> Style:
     """Forms from real ink (0 paper, 255 pen). A crop has no baseline, so it goes where the fonts put it."""
-    style: Style = {}
+    style: dict[str, list[Strokes]] = {}
     places: dict[str, np.ndarray | None] = {}
     for ink, text in shapes:
         if text not in places:
@@ -104,7 +104,7 @@ def _on_baseline(ink: np.ndarray) -> Strokes:
     return moved(form, -form[:, 0].min(), top - _ORIGIN[1])
 
 
-def _style(font: ImageFont.FreeTypeFont, texts: Sequence[str]) -> Style:
+def _style(font: ImageFont.FreeTypeFont, texts: Sequence[str]) -> dict[str, list[Strokes]]:
     missing = _render(font, "\U0010fffd")
     inks = ((text, _render(font, text)) for text in texts)
     return {text: [_on_baseline(ink)] for text, ink in inks if ink.any() and not np.array_equal(ink, missing)}

@@ -9,7 +9,7 @@ import numpy as np
 from inkgrade.reading.script import STRUCK, SUBSCRIPTS
 from inkgrade_export.recognizer.alphabet import aksharas
 from inkgrade_export.synthesis.glyphs import Style
-from inkgrade_export.synthesis.strokes import BODY, Strokes, loosened, moved, rounded, stroke
+from inkgrade_export.synthesis.strokes import BODY, Strokes, loosened, moved, reproportioned, rounded, stroke
 
 _RA = "్ర"
 _ARROW = {"→": [stroke(np.array([(0, -0.5), (1.5, -0.5), (1.1, -0.85), (1.5, -0.5), (1.1, -0.15)]) * BODY)]}
@@ -25,7 +25,7 @@ class Hand:
         freedom = 1 - care
         self._mixing = rng.choice([0.0, 0.5, 1.0]) * freedom
         self._wobble = rng.uniform(0.3, 1.15) * freedom
-        self._haste = int(rng.choice([0, 0, 1, 2, 4, 7]) * freedom)
+        self._haste = int(rng.choice([0, 0, 0, 1, 1, 2, 3, 6]) * freedom)
         self._gaps = np.array([rng.uniform(-0.05, 0.65), rng.uniform(-0.08, 0.3)]) * BODY * freedom + 5 * care
         self._joins = rng.random() < 0.15 * freedom
         self._lifted_ticks = rng.uniform(0, 0.25) * BODY * (rng.random() < 0.3 * freedom)
@@ -57,7 +57,8 @@ class Hand:
                 shapes.append(stroke([_rightmost(shapes[-1]), np.array([x + 2, -0.6 * BODY])]))
             shapes.append(moved(points, start, 0))
             right = (body[:, 0].max(initial=0) + points[:, 0].max()) / 2
-            x = start + right + self._gaps[int(is_latin)] + self._rng.normal(2, 1.5 * self._wobble)
+            gap = self._gaps[int(is_latin)]
+            x = start + right + gap + self._rng.normal(2, self._wobble * (1.5 + 0.3 * abs(gap)))
         return np.concatenate(shapes)
 
     def _akshara(self, tokens: list[str]) -> Strokes:
@@ -67,8 +68,8 @@ class Hand:
             points[:, 1] -= self._lifted_ticks * np.clip(-points[:, 1] / BODY * 4 - 3.8, 0, 1)
         for token in filter(SUBSCRIPTS.__contains__, tokens):
             left, right = points[:, 0].min(), points[:, 0].max()
-            if token == _RA and rng.random() < 0.7:
-                points = np.concatenate([points, moved(self._bracket(), left, 0)])
+            if token == _RA and rng.random() < 0.75:
+                points = np.concatenate([points, moved(self._bracket(), left - rng.exponential(3), 0)])
                 continue
             mark = self._glyph(token)
             mark[:, :2] *= rng.uniform(0.75, 1.3)
@@ -100,7 +101,8 @@ class Hand:
         change = np.eye(3)
         change[:2, :2] += rng.normal(0, 0.075 * self._wobble, (2, 2))
         change[:2, :2] *= 1 + rng.normal(0, 0.06 * self._wobble)
-        return moved(self._forms[text] @ change, 0, rng.normal(0, 1.4 * self._wobble))
+        form = self._forms[text] if text.isascii() else reproportioned(self._forms[text], self._wobble, rng)
+        return moved(form @ change, 0, rng.normal(0, 1.4 * self._wobble))
 
     def _struck_word(self) -> Strokes:
         rng = self._rng

@@ -59,6 +59,15 @@ def rounded(strokes: Strokes, passes: int) -> Strokes:
     return strokes
 
 
+def reproportioned(strokes: Strokes, wobble: float, rng: np.random.Generator) -> Strokes:
+    """Some parts of a letter grow and others shrink, by waves too gentle to fold it over."""
+    strokes = strokes.copy()
+    waves = np.sin(strokes[:, :2] @ rng.normal(0, 0.11, (2, 4)) + rng.uniform(0, 6.3, 4))
+    shift = waves @ rng.normal(0, 0.95 * wobble, (4, 2))
+    strokes[:, :2] += shift - shift.mean(axis=0)
+    return strokes
+
+
 def loosened(strokes: Strokes, wobble: float, rng: np.random.Generator) -> Strokes:
     """Each stroke lands a little off, and stops short or runs on."""
     strokes = strokes.copy()

@@ -40,10 +40,15 @@ class Rules:
     most_boxes: int = _MOST_BOXES
 
 
+def working_scale(longest: int) -> float:
+    """Small pictures are enlarged, since their text is only a few pixels high, and huge ones reduced."""
+    return max(min(_ENLARGEMENT, _ENLARGED_UP_TO / longest), min(1, LONGEST_SIDE / longest))
+
+
 def find_text(grey: np.ndarray, network: Network, rules: Rules) -> list[TextBox]:
     """From the top down. Text too large for the network is found in smaller copies of the picture."""
     longest = max(grey.shape)
-    scale = max(min(_ENLARGEMENT, _ENLARGED_UP_TO / longest), min(1, LONGEST_SIDE / longest))
+    scale = working_scale(longest)
     boxes = _boxes_at(grey, scale, network, rules)
     while (scale := scale / _LEVEL_STEP) * longest >= _SMALLEST_LEVEL:
         for box in _boxes_at(grey, scale, network, rules):

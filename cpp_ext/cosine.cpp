@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <future>
+#include <memory>
 #include <stdexcept>
 #include <thread>
 #include <vector>
@@ -15,68 +16,103 @@
 
 // The kernels are written once over the compiler's vector types. Each instruction set inlines its own copy.
 #define INKGRADE_INLINE inline __attribute__((always_inline))
+#define INKGRADE_UNROLL _Pragma("GCC unroll 8")
 
 namespace inkgrade {
 namespace {
 
 using std::size_t;
 
-// How many vectors of `b` meet all of `a` while they are in the cache. Every kernel's rows divide it.
-constexpr size_t kBlock = 96;
+// How many vectors of `b` meet all of `a` while they are in the cache, and how many of them at once.
+constexpr size_t kBlock = 96, kColumns = 4;
 // Below this many products, starting a thread costs more than it saves.
 constexpr double kWorkPerThread = 3e7;
+// Each thread reads all of `b`, which with fewer vectors of `a` than this is most of the work.
+constexpr size_t kRowsPerThread = 8;
 
 template <size_t Lanes>
 struct Simd {
     typedef float Floats __attribute__((vector_size(4 * Lanes), aligned(4), may_alias));
 };
 
+using Four = Simd<kColumns>::Floats;
+
 template <size_t Lanes>
-INKGRADE_INLINE float sum_of(const typename Simd<Lanes>::Floats& lanes) {
-    if constexpr (Lanes == 1) {
-        return lanes[0];
+INKGRADE_INLINE Four fold(const typename Simd<Lanes>::Floats& lanes) {
+    if constexpr (Lanes == kColumns) {
+        return lanes;
     } else {
         // Copied, since `auto` would drop the type's loose alignment and load from `lanes` as if aligned.
         typename Simd<Lanes / 2>::Floats low, high;
         std::memcpy(&low, &lanes, sizeof low);
         std::memcpy(&high, reinterpret_cast<const char*>(&lanes) + sizeof low, sizeof high);
         low += high;
-        return sum_of<Lanes / 2>(low);
+        return fold<Lanes / 2>(low);
     }
 }
 
-// The products of one vector with `Rows` others.
+// The sum of each one's lanes.
+template <size_t Lanes>
+INKGRADE_INLINE Four totals(const typename Simd<Lanes>::Floats (&sums)[kColumns]) {
+    if constexpr (Lanes == 1) {
+        return Four{sums[0][0], sums[1][0], sums[2][0], sums[3][0]};
+    } else {
+        const Four a = fold<Lanes>(sums[0]), b = fold<Lanes>(sums[1]);
+        const Four c = fold<Lanes>(sums[2]), d = fold<Lanes>(sums[3]);
+        const Four ab = Four{a[0], b[0], a[1], b[1]} + Four{a[2], b[2], a[3], b[3]};
+        const Four cd = Four{c[0], d[0], c[1], d[1]} + Four{c[2], d[2], c[3], d[3]};
+        return Four{ab[0], ab[1], cd[0], cd[1]} + Four{ab[2], ab[3], cd[2], cd[3]};
+    }
+}
+
+// The products of `Rows` vectors, which `pack` interleaved, with four others. The sums stay in registers.
 template <size_t Lanes, size_t Rows>
-INKGRADE_INLINE void dots(const float* one, const float* const* rows, size_t size, float* results) {
+INKGRADE_INLINE void tile(const float* panel, const float* const* others, size_t size, float* results) {
     using Floats = typename Simd<Lanes>::Floats;
-    Floats sums[Rows] = {};
+    Floats sums[Rows][kColumns] = {};
+    const Floats* parts = reinterpret_cast<const Floats*>(panel);
+    size_t i = 0;
+    do {
+        const size_t at = std::min(i, size - Lanes);
+        INKGRADE_UNROLL
+        for (size_t column = 0; column < kColumns; ++column) {
+            const Floats other = *reinterpret_cast<const Floats*>(others[column] + at);
+            INKGRADE_UNROLL
+            for (size_t row = 0; row < Rows; ++row) sums[row][column] += parts[row] * other;
+        }
+        parts += Rows;
+    } while ((i += Lanes) < size);
+    INKGRADE_UNROLL
+    for (size_t row = 0; row < Rows; ++row) *reinterpret_cast<Four*>(results + row * kBlock) = totals<Lanes>(sums[row]);
+}
+
+// A last part that is not whole is moved back to end with the vector, with zeros where it overlaps the one before.
+template <size_t Lanes>
+INKGRADE_INLINE void pack(const float* vector, float scale, size_t size, float* panel, size_t rows) {
+    using Floats = typename Simd<Lanes>::Floats;
+    for (size_t i = 0; i < size; i += Lanes) {
+        const size_t at = std::min(i, size - Lanes);
+        *reinterpret_cast<Floats*>(panel + i * rows) = *reinterpret_cast<const Floats*>(vector + at) * scale;
+        if (at < i) std::fill_n(panel + i * rows, i - at, 0.0f);
+    }
+}
+
+template <size_t Lanes>
+INKGRADE_INLINE Four squared_lengths(const float* const* rows, size_t size) {
+    using Floats = typename Simd<Lanes>::Floats;
+    Floats sums[kColumns] = {};
     size_t i = 0;
     for (; i + Lanes <= size; i += Lanes)
-        for (size_t row = 0; row < Rows; ++row)
-            sums[row] += *reinterpret_cast<const Floats*>(one + i) * *reinterpret_cast<const Floats*>(rows[row] + i);
-    for (size_t row = 0; row < Rows; ++row) {
-        float total = sum_of<Lanes>(sums[row]);
-        for (size_t rest = i; rest < size; ++rest) total += one[rest] * rows[row][rest];
-        results[row] = total;
+        for (size_t row = 0; row < kColumns; ++row) {
+            const Floats part = *reinterpret_cast<const Floats*>(rows[row] + i);
+            sums[row] += part * part;
+        }
+    Four squares = totals<Lanes>(sums);
+    for (; i < size; ++i) {
+        const Four rest{rows[0][i], rows[1][i], rows[2][i], rows[3][i]};
+        squares += rest * rest;
     }
-}
-
-// The products of a panel, which interleaves Parts * Lanes vectors, with `Rows` others. Sums stay in registers.
-template <size_t Lanes, size_t Rows, size_t Parts>
-INKGRADE_INLINE void tile(const float* panel, const float* const* rows, size_t size, float* results) {
-    using Floats = typename Simd<Lanes>::Floats;
-    Floats low[Rows] = {}, high[Rows] = {};
-    const Floats* parts = reinterpret_cast<const Floats*>(panel);
-    for (size_t i = 0; i < size; ++i, parts += Parts)
-        for (size_t row = 0; row < Rows; ++row) {
-            low[row] += parts[0] * rows[row][i];
-            if constexpr (Parts == 2) high[row] += parts[1] * rows[row][i];
-        }
-    for (size_t row = 0; row < Rows; ++row)
-        for (size_t lane = 0; lane < Lanes; ++lane) {
-            results[lane * kBlock + row] = low[row][lane];
-            if constexpr (Parts == 2) results[(lane + Lanes) * kBlock + row] = high[row][lane];
-        }
+    return squares;
 }
 
 // In double precision, where no float's square overflows or vanishes.
@@ -101,15 +137,15 @@ struct Block {
     INKGRADE_INLINE void take(Vectors vectors, size_t first) {
         count = std::min(kBlock, vectors.count - first);
         copies.clear();
+        // The last is repeated, so that no kernel has a tail.
+        for (size_t index = 0; index < kBlock; ++index) rows[index] = vectors.row(first + std::min(index, count - 1));
+        for (size_t index = 0; index < count; index += kColumns)
+            *reinterpret_cast<Four*>(scales + index) = squared_lengths<Lanes>(rows + index, vectors.size);
         for (size_t index = 0; index < count; ++index) {
-            rows[index] = vectors.row(first + index);
-            float squares;
-            dots<Lanes, 1>(rows[index], &rows[index], vectors.size, &squares);
-            const bool ordinary = squares > 1e-24f && squares < 1e24f;
-            scales[index] = ordinary ? 1 / std::sqrt(squares) : 1;
+            const bool ordinary = scales[index] > 1e-24f && scales[index] < 1e24f;
+            scales[index] = ordinary ? 1 / std::sqrt(scales[index]) : 1;
             if (!ordinary) rows[index] = copies.emplace_back(unit_copy(rows[index], vectors.size)).data();
         }
-        std::fill(rows + count, rows + kBlock, rows[0]);  // so that no kernel has a tail
     }
 };
 
@@ -125,40 +161,45 @@ protected:
 struct Job {
     Vectors a, b;
     size_t first;
-    size_t width;  // of a panel, or 1 for too few vectors to fill one
     Sink& sink;
 };
 
 template <size_t Lanes, size_t Rows>
+INKGRADE_INLINE void tiles(const float* panel, size_t rows, const Block& block, size_t size, float* results) {
+    if constexpr (Rows > 1)
+        if (rows < Rows) return tiles<Lanes, Rows - 1>(panel, rows, block, size, results);
+    for (size_t column = 0; column < block.count; column += kColumns)
+        tile<Lanes, Rows>(panel, block.rows + column, size, results + column);
+}
+
+// `a` is cut into panels of `Rows` vectors at most, as even as can be. Vectors have at least `Lanes` values.
+template <size_t Lanes, size_t Rows>
 INKGRADE_INLINE void score(const Job& job) {
-    const size_t size = job.a.size, width = job.width;
-    std::vector<float> storage((job.a.count + width - 1) / width * width * size + Lanes);
-    float* units = storage.data() + -reinterpret_cast<std::uintptr_t>(storage.data()) / sizeof(float) % Lanes;
+    const size_t size = job.a.size, padded = (size + Lanes - 1) / Lanes * Lanes;
+    const size_t panels = (job.a.count + Rows - 1) / Rows;
+    const auto start_of = [&](size_t panel) { return job.a.count * panel / panels; };
+    const std::unique_ptr<float[]> storage(new float[job.a.count * padded + Lanes]);
+    float* units = storage.get() + -reinterpret_cast<std::uintptr_t>(storage.get()) / sizeof(float) % Lanes;
     Block block;
-    for (size_t first = 0; first < job.a.count; first += kBlock) {
-        block.take<Lanes>(job.a, first);
-        for (size_t index = 0; index < block.count; ++index) {
-            float* unit = units + (first + index) / width * width * size + (first + index) % width;
-            for (size_t i = 0; i < size; ++i) unit[i * width] = block.rows[index][i] * block.scales[index];
-        }
+    for (size_t panel = 0; panel < panels; ++panel) {
+        const size_t start = start_of(panel), rows = start_of(panel + 1) - start;
+        block.take<Lanes>({job.a.row(start), rows, size}, 0);
+        for (size_t row = 0; row < rows; ++row)
+            pack<Lanes>(block.rows[row], block.scales[row], size, units + start * padded + row * Lanes, rows);
     }
-    float results[2 * Lanes * kBlock];
+    float results[Rows * kBlock];
     for (size_t first = 0; first < job.b.count; first += kBlock) {
         block.take<Lanes>(job.b, first);
-        for (size_t start = 0; start < job.a.count; start += width) {
-            for (size_t row = 0; row < block.count; row += Rows) {
-                const float* panel = units + start * size;
-                if (width == 1) dots<Lanes, Rows>(panel, block.rows + row, size, results + row);
-                else if (width == Lanes) tile<Lanes, Rows, 1>(panel, block.rows + row, size, results + row);
-                else tile<Lanes, Rows, 2>(panel, block.rows + row, size, results + row);
-            }
-            for (size_t index = start; index < std::min(start + width, job.a.count); ++index) {
-                float* scores = results + (index - start) * kBlock;
-                for (size_t row = 0; row < block.count; ++row) {
-                    const float value = scores[row] * block.scales[row], capped = value < 1 ? value : 1;
-                    scores[row] = capped > -1 ? capped : -1;
+        for (size_t panel = 0; panel < panels; ++panel) {
+            const size_t start = start_of(panel), rows = start_of(panel + 1) - start;
+            tiles<Lanes, Rows>(units + start * padded, rows, block, size, results);
+            for (size_t row = 0; row < rows; ++row) {
+                float* scores = results + row * kBlock;
+                for (size_t at = 0; at < block.count; ++at) {
+                    const float value = scores[at] * block.scales[at], capped = value < 1 ? value : 1;
+                    scores[at] = capped > -1 ? capped : -1;
                 }
-                job.sink.put(job.first + index, first, scores, block.count);
+                job.sink.put(job.first + start + row, first, scores, block.count);
             }
         }
     }
@@ -170,12 +211,12 @@ struct Kernel {
     void (*score)(const Job&);
 };
 
-void score_scalar(const Job& job) { score<1, 4>(job); }
+void score_scalar(const Job& job) { score<1, 2>(job); }
 #if defined(__x86_64__)
-__attribute__((target("avx512f"))) void score_avx512(const Job& job) { score<16, 8>(job); }
-__attribute__((target("avx2,fma"))) void score_avx2(const Job& job) { score<8, 6>(job); }
+__attribute__((target("avx512f"))) void score_avx512(const Job& job) { score<16, 6>(job); }
+__attribute__((target("avx2,fma"))) void score_avx2(const Job& job) { score<8, 3>(job); }
 #elif defined(__aarch64__)
-void score_neon(const Job& job) { score<4, 8>(job); }
+void score_neon(const Job& job) { score<4, 6>(job); }
 #endif
 
 Kernel choose_kernel() {
@@ -208,15 +249,18 @@ size_t usable_cores() {
 
 // Threads share out `a`, so no score depends on how many there are.
 void score_all(Vectors a, Vectors b, Sink& sink) {
-    const size_t lanes = kernel().lanes;
-    const size_t width = a.count > lanes ? 2 * lanes : 4 * a.count > lanes ? lanes : 1;
-    const size_t panels = (a.count + width - 1) / width;
+    static constexpr float kZeros[1] = {};
+    if (a.size == 0) {  // No kernel takes vectors without values.
+        for (size_t index = 0; index < a.count; ++index)
+            for (size_t other = 0; other < b.count; ++other) sink.put(index, other, kZeros, 1);
+        return;
+    }
+    const auto run = a.size < kernel().lanes ? score_scalar : kernel().score;
     const auto worth = static_cast<size_t>(static_cast<double>(a.count) * b.count * a.size / kWorkPerThread);
-    const size_t threads = worth > 1 ? std::min({worth, panels, usable_cores()}) : 1;
+    const size_t threads = worth > 1 ? std::min({worth, a.count / kRowsPerThread + 1, usable_cores()}) : 1;
     const auto share = [&](size_t thread) {
-        const size_t first = panels * thread / threads * width;
-        const size_t end = std::min(a.count, panels * (thread + 1) / threads * width);
-        kernel().score({{a.row(first), end - first, a.size}, b, first, width, sink});
+        const size_t first = a.count * thread / threads, end = a.count * (thread + 1) / threads;
+        run({{a.row(first), end - first, a.size}, b, first, sink});
     };
     std::vector<std::future<void>> others;
     for (size_t thread = 1; thread < threads; ++thread)
@@ -245,14 +289,13 @@ public:
 
     void put(size_t index, size_t first, const float* scores, size_t count) override {
         Match* heap = matches_.data() + index * k_;
-        const float worst = heap->score;
-        int better = 0;  // Counted first, since that vectorises and most blocks have none.
-        for (size_t at = 0; at < count; ++at) better += scores[at] > worst;
-        for (size_t at = 0; better && at < count; ++at) {
-            if (scores[at] <= heap->score) continue;
-            std::pop_heap(heap, heap + k_);
-            heap[k_ - 1] = {scores[at], static_cast<std::int64_t>(first + at)};
-            std::push_heap(heap, heap + k_);
+        const float least = first == 0 ? bound(scores, count) : heap->score;
+        int reaching = 0;  // Counted first, since that vectorises and most blocks have none.
+        for (size_t at = 0; at < count; ++at) reaching += scores[at] >= least;
+        for (size_t at = 0; reaching; ++at) {
+            if (scores[at] < least) continue;
+            --reaching;
+            if (scores[at] > heap->score) replace_worst(heap, {scores[at], static_cast<std::int64_t>(first + at)});
         }
     }
 
@@ -273,6 +316,34 @@ private:
             return score != other.score ? score > other.score : index < other.index;
         }
     };
+
+    // A score that k of these reach, so that an empty heap need not take in all the lesser ones on the way.
+    float bound(const float* scores, size_t count) const {
+        constexpr size_t kGroups = 16;
+        float tops[kGroups], found = -1;
+        std::fill_n(tops, kGroups, -1.0f);
+        for (size_t at = 0; at + kGroups <= count; at += kGroups)
+#pragma GCC unroll 1  // Unrolled first, neither loop would vectorise.
+            for (size_t group = 0; group < kGroups; ++group)
+                tops[group] = scores[at + group] > tops[group] ? scores[at + group] : tops[group];
+        unsigned reached[kGroups] = {};
+        for (const float top : tops)
+#pragma GCC unroll 1
+            for (size_t group = 0; group < kGroups; ++group) reached[group] += top >= tops[group];
+        for (size_t group = 0; group < kGroups; ++group) found = std::max(found, reached[group] >= k_ ? tops[group] : -1);
+        return found;
+    }
+
+    void replace_worst(Match* heap, Match match) const {
+        size_t hole = 0;
+        for (size_t child = 1; child < k_; child = 2 * hole + 1) {
+            child += child + 1 < k_ && heap[child] < heap[child + 1];
+            if (!(match < heap[child])) break;
+            heap[hole] = heap[child];
+            hole = child;
+        }
+        heap[hole] = match;
+    }
 
     size_t k_;
     std::vector<Match> matches_;

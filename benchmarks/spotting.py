@@ -34,8 +34,8 @@ def contests(data: Path, models: Path | None, half: str) -> Iterator[tuple[str, 
             for line, answer in zip(page.lines, answers, strict=False):
                 if len(page.lines) == len(answers) and len(line.words) > 1:
                     expected = Expected((answer,), spotter.spelling)
-                    rivals, features = spotter.writing(line.words[1:]).rivals(expected)
-                    yield kind, features if rivals else _NO_RIVAL
+                    rivals = spotter.writing(line.words[1:]).rivals(expected)
+                    yield kind, rivals.features if rivals.texts else _NO_RIVAL
 
 
 def main() -> None:

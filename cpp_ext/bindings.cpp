@@ -9,8 +9,10 @@
 #include <string>
 
 #include "beam_search.h"
+#include "chain.h"
 #include "cosine.h"
 #include "likelihood.h"
+#include "rivals.h"
 #include "segment.h"
 
 namespace py = pybind11;
@@ -21,10 +23,11 @@ namespace {
 // No forcecast: a float image silently truncated to bytes would read as a black page.
 using Bytes = py::array_t<std::uint8_t, py::array::c_style>;
 using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 constexpr py::ssize_t kLongestSide = 1 << 16;
 
-void require(bool condition, const std::string& message) {
+void require(bool condition, const char* message) {
     if (!condition) throw py::value_error(message);
 }
 
@@ -219,10 +222,29 @@ py::array_t<double> text_likelihoods(const Floats& probabilities, int blank,
     for (const auto& text : texts) require_classes(text, view.classes);
     std::vector<double> scores;
     without_gil([&] {
-        for (const auto& text : texts)
-            scores.push_back(text_likelihood(view.values, view.frames, view.classes, blank, text));
+        for (const auto& text : texts) scores.push_back(text_likelihood(view, blank, text));
     });
     return to_array<double>(scores, {count(scores)});
+}
+
+py::tuple weigh_rivals(const Floats& probabilities, int blank, const Text& word, const std::vector<Text>& generated,
+                       const std::vector<Text>& readings, double margin) {
+    const LogProbs view = frames_of(probabilities);
+    require_classes({blank}, view.classes);
+    require_classes(word, view.classes);
+    for (const auto* texts : {&generated, &readings})
+        for (const Text& text : *texts) require_classes(text, view.classes);
+    std::vector<Text> texts;
+    std::vector<int> origins;
+    std::vector<std::array<double, 5>> features;
+    for (Rival& rival : without_gil([&] { return find_rivals(view, blank, word, generated, readings, margin); })) {
+        const Text& text = texts.emplace_back(std::move(rival.text));
+        const bool same_ending = text.empty() || word.empty() ? text == word : text.back() == word.back();
+        origins.push_back(rival.origin);
+        features.push_back({rival.likelihood, 1.0 * rival.edits, 1.0 * (rival.origin >= 0), 1.0 * !same_ending,
+                            1.0 * (count(text) - count(word))});
+    }
+    return py::make_tuple(texts, origins, to_array<double>(features, {count(features), 5}));
 }
 
 void bind_decoding(py::module_& module) {
@@ -237,6 +259,26 @@ void bind_decoding(py::module_& module) {
     module.def("pack_frames", pack_frames, "log_probs"_a);
     module.def("expand_frames", expand_frames, "packed"_a, "fold"_a);
     module.def("text_likelihoods", text_likelihoods, "probabilities"_a, "blank"_a, "texts"_a);
+    module.def("find_rivals", weigh_rivals, "probabilities"_a, "blank"_a, "word"_a, "generated"_a, "readings"_a,
+               "margin"_a);
+}
+
+py::tuple walk_chain(const std::array<Doubles, 5>& steps, const std::array<Doubles, 2>& moves) {
+    require(steps[0].ndim() == 2 && steps[0].shape(1) >= 1, "the weights must have two dimensions and a state");
+    const py::ssize_t length = steps[0].shape(0), states = steps[0].shape(1);
+    const auto values = [&](const Doubles& table, py::ssize_t rows) {
+        require(table.ndim() == 2 && table.shape(0) == rows && table.shape(1) == states, "the weights' shapes differ");
+        return table.data();
+    };
+    const Chain chain{static_cast<std::size_t>(length), static_cast<std::size_t>(states),
+                      values(steps[0], length),         values(steps[1], length),
+                      values(steps[2], length),         values(steps[3], length),
+                      values(steps[4], length),         values(moves[0], states),
+                      values(moves[1], states)};
+    py::array_t<double> open({length, states}), begun({length, states});
+    double *open_out = open.mutable_data(), *begun_out = begun.mutable_data();
+    without_gil([&] { forward_backward(chain, open_out, begun_out); });
+    return py::make_tuple(open, begun);
 }
 
 }  // namespace
@@ -245,4 +287,5 @@ PYBIND11_MODULE(_native, module) {
     bind_segmentation(module);
     bind_cosine(module);
     bind_decoding(module);
+    module.def("forward_backward", walk_chain, py::arg("steps"), py::arg("moves"));
 }

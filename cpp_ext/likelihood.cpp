@@ -51,26 +51,37 @@ std::vector<float> expand(const std::vector<Entry>& entries, const std::vector<i
     return probabilities;
 }
 
-// Odd states are the text's tokens, and even ones the blanks around them. Each frame is rescaled to sum to one,
-// which needs one logarithm a frame instead of one a state.
-double text_likelihood(const float* probabilities, int frames, int classes, int blank, const std::vector<int>& text) {
-    const int states = 2 * static_cast<int>(text.size()) + 1;
-    std::vector<double> shares(states);
-    shares[0] = 1;
-    double log_scale = 0, scale = 1;
-    for (int frame = 0; frame < frames; ++frame) {
-        const float* row = probabilities + static_cast<std::size_t>(frame) * classes;
-        double total = 0;
-        for (int state = states - 1; state >= 0; --state) {
-            double arriving = shares[state] + (state ? shares[state - 1] : 0);
-            if (state % 2 && state > 1 && text[state / 2] != text[state / 2 - 1]) arriving += shares[state - 2];
-            total += shares[state] = arriving * scale * row[state % 2 ? text[state / 2] : blank];
+// `tokens[i]` is the share of the alignments that are at the text's token i, and `gaps[i]` at the blank before it.
+double text_likelihood(LogProbs probabilities, int blank, const Text& text, double least) {
+    constexpr double kRescaleBelow = 1e-30;
+    // Rounding and the floor let a frame's probabilities sum to a little more than one.
+    constexpr double kMostGainPerFrame = 0.01;
+    const int length = static_cast<int>(text.size());
+    std::vector<double> shares(2 * length + 1);
+    double *gaps = shares.data(), *tokens = gaps + length + 1;
+    gaps[0] = 1;
+    const double hopeless = least - kMostGainPerFrame * probabilities.frames;
+    double log_scale = 0, give_up = std::exp(hopeless);
+    for (int frame = 0; frame < probabilities.frames; ++frame) {
+        const float* row = probabilities.row(frame);
+        const double pause = row[blank];
+        double total = 0, before = 0;
+        for (int at = 0, last = -1; at < length; last = text[at++]) {
+            const double gap = gaps[at], token = tokens[at];
+            gaps[at] = (gap + before) * pause;
+            tokens[at] = (token + gap + (text[at] != last ? before : 0)) * row[text[at]];
+            total += gaps[at] + tokens[at];
+            before = token;
         }
-        if (!(total > 0)) return -INFINITY;
-        log_scale += std::log(total);
-        scale = 1 / total;
+        total += gaps[length] = (gaps[length] + before) * pause;
+        if (!(total > give_up)) return -INFINITY;
+        if (total < kRescaleBelow || total > 1 / kRescaleBelow) {
+            for (double& share : shares) share /= total;
+            log_scale += std::log(total);
+            give_up = std::exp(hopeless - log_scale);
+        }
     }
-    return log_scale + std::log((shares[states - 1] + (states > 1 ? shares[states - 2] : 0)) * scale);
+    return log_scale + std::log(gaps[length] + (length ? tokens[length - 1] : 0));
 }
 
 }  // namespace inkgrade

@@ -1,12 +1,15 @@
 // The recognizer's probabilities kept sparsely, and the CTC likelihood of a text under them.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "beam_search.h"
 
 namespace inkgrade {
+
+using Text = std::vector<int>;  // of classes
 
 // One likely class of one frame. Frames follow each other without a header, so runs of them can be cut and joined.
 struct Entry {
@@ -25,7 +28,8 @@ SparseFrames keep_likely(LogProbs log_probs);
 // Throws std::invalid_argument for entries that are not frames of this alphabet.
 std::vector<float> expand(const std::vector<Entry>& entries, const std::vector<int>& fold);
 
-// The log of the sum over all alignments; minus infinity where the text is too long for the frames.
-double text_likelihood(const float* probabilities, int frames, int classes, int blank, const std::vector<int>& text);
+// The log of the sum over all alignments; minus infinity where the text is too long for the frames. A text that is
+// well below `least` may be given up early, with minus infinity too. These are probabilities, not their logs.
+double text_likelihood(LogProbs probabilities, int blank, const Text& text, double least = -INFINITY);
 
 }  // namespace inkgrade

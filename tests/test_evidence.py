@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
 
 import inkgrade
 from inkgrade import _native
@@ -26,6 +27,44 @@ def test_likelihoods_agree_with_brute_force(seed):
     kept = _native.expand_frames(_native.pack_frames(np.log(probs))[0], [0, 1, 2, 3])
     scores = _native.text_likelihoods(kept, 0, [*map(list, totals), [1, 1, 1, 1]])
     np.testing.assert_allclose(scores, [*np.log(list(totals.values())), -np.inf], atol=0.01)
+
+
+def test_a_likelihood_far_below_the_smallest_float_is_exact():
+    text = [1, 2] * 200
+    (score,) = _native.text_likelihoods(np.full((len(text), 3), 1 / 8), 0, [text])
+    assert score == pytest.approx(len(text) * np.log(1 / 8))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rivals_are_the_near_texts_that_stay_within_the_margin(seed):
+    rng = np.random.default_rng(seed)
+    probs = rng.dirichlet([0.3] * 5, 24).astype(np.float32)
+    word, *others = (rng.integers(1, 5, rng.integers(1, 9)).tolist() for _ in range(12))
+    generated, readings = others[:3], others[3:]
+    departures = [
+        word[: step.src_start] + reading[step.dest_start : step.dest_end] + word[step.src_end :]
+        for reading in readings
+        for step in Levenshtein.opcodes(word, reading)
+    ]
+    texts = list(map(list, dict.fromkeys(map(tuple, [word, *others, *departures]))))
+    scores = _native.text_likelihoods(probs, 0, texts)
+    near = [
+        (text, score - scores[0]) for text, score in zip(texts, scores, strict=True) if score > scores[0] - 4
+    ]
+    found, origins, features = _native.find_rivals(probs, 0, word, generated, readings, 4)
+    assert found == [text for text, _ in near]
+    assert origins[1:] == [generated.index(text) if text in generated else -1 for text in found[1:]]
+    expected = [
+        (
+            lead,
+            Levenshtein.distance(word, text),
+            text in generated,
+            text[-1:] != word[-1:],
+            len(text) - len(word),
+        )
+        for text, lead in near
+    ]
+    np.testing.assert_allclose(features[1:], np.array(expected)[1:])
 
 
 def test_spaces_case_and_ignored_signs_count_for_nothing():

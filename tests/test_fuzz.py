@@ -130,6 +130,22 @@ def text_likelihoods(rng):
     )
 
 
+def find_rivals(rng):
+    word, *generated = texts(rng, 6)
+    scores, margin = -floats(rng, rng.integers(20), 6), rng.choice([0, 16, np.inf, np.nan])
+    found, origins, features = _native.find_rivals(
+        scores, rng.integers(7), word, generated, texts(rng, 6), margin
+    )
+    return found[0] == word and len(set(map(tuple, found))) == len(origins) == len(features)
+
+
+def forward_backward(rng):
+    steps, states = rng.integers(9, size=2)
+    tables = [-floats(rng, steps + (rng.random() < 0.05), states) for _ in range(5)]
+    found = _native.forward_backward(tables, -floats(rng, 2, states + (rng.random() < 0.1), states))
+    return found[0].shape == found[1].shape == tables[0].shape
+
+
 @pytest.mark.parametrize("name", [name for name in dir(_native) if name[0].islower()] + ["log_probabilities"])
 def test_each_entry_point_gives_a_sound_result_or_a_value_error(name):
     """A new entry point fails here until it has a function of its name above."""

@@ -58,3 +58,20 @@ def expand_frames(packed: bytes, fold: list[int]) -> np.ndarray:
 
 def text_likelihoods(probabilities: np.ndarray, blank: int, texts: Sequence[Sequence[int]]) -> np.ndarray:
     """The CTC log-likelihood of each text."""
+
+def find_rivals(
+    probabilities: np.ndarray,
+    blank: int,
+    word: Sequence[int],
+    generated: Sequence[Sequence[int]],
+    readings: Sequence[Sequence[int]],
+    margin: float,
+) -> tuple[list[list[int]], list[int], np.ndarray]:
+    """The word and the texts less than `margin` nats behind it, their places in `generated` or -1, and
+    rows of: log-likelihood less the word's, edits from it, being generated, another ending, extra length.
+    """
+
+def forward_backward(
+    steps: Sequence[np.ndarray], moves: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """`open` and `begun`, from the five tables by piece and the two by question in `chain.Weights`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -56,6 +57,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # A reading thread needs Python's lock briefly between kernels, and would wait 5 ms for it each time.
         sys.setswitchinterval(2e-4)
+    if words[:1] in (["grade"], ["score"]):
+        # Marking makes many small objects and few cycles, so frequent searches for those find nothing.
+        gc.set_threshold(50_000)
     named = [name for name in COMMANDS if words[:1] == [name]]
     try:
         args = build_parser(named or COMMANDS).parse_args(words)

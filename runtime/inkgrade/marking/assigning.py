@@ -13,7 +13,7 @@ from inkgrade.marking.choices import option_read
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.pieces import Piece, find_pieces, pages_stated
 from inkgrade.marking.placing import Placing, is_continued, place
-from inkgrade.marking.results import Answer, Region, text_of
+from inkgrade.marking.results import Answer, Region, text_of, weighted_mean
 from inkgrade.marking.runs import Run, find_runs, unassigned
 from inkgrade.marking.slots import slots_of
 from inkgrade.marking.text import normalize
@@ -81,10 +81,9 @@ def _answer(question: Question, runs: list[Run], pieces: Sequence[Piece], placin
     else:
         elsewhere = np.delete(opened, rows + [row for run in runs for row in run.shed])
         placement = min(opened[row] for row, _ in lines) * (1 - elsewhere.max(initial=0))
-    sizes = [len(text_of(words)) + 1e-6 for _, words in lines]
-    confidence = float(np.average([pieces[row].confidence for row, _ in lines], weights=sizes))
+    confidence = weighted_mean((pieces[row].confidence, len(text_of(words)) + 1e-6) for row, words in lines)
     regions = tuple(region for row in rows for region in pieces[row].regions)
-    placement = float(np.clip(placement, 0, 1 if placing.numbered else _UNNUMBERED))
+    placement = float(min(max(placement, 0), 1 if placing.numbered else _UNNUMBERED))
     return Answer(text, confidence, doubt, words, regions, placement)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,7 +54,7 @@ class Blanks:
             or (stray_words > 2 if slot.kind == "long" else self.strays)
             or slot.label in self._buried_numbers
             or any(_has_second_paragraph(run, self.pieces, self.pages) for run in above)
-            or np.median([piece.confidence for piece in self.pieces]) < _LEGIBLE
+            or statistics.median(piece.confidence for piece in self.pieces) < _LEGIBLE
         ):
             return 0.0, "no answer found, but it may be in writing that was not matched to it"
         for index, runs in self.runs.items():

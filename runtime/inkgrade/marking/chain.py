@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inkgrade import _native
+
 # The weight of beginning a question for the first time, and for each time after that.
 _FIRST, _AGAIN = 2.0, 0.01
 _TINY = 1e-9
@@ -50,33 +52,6 @@ def infer(weights: Weights, rounds: int, pressure: np.ndarray | None = None) -> 
 
 
 def _forward_backward(weights: Weights, pressure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count, states = pressure.shape
-    begins, parts = weights.begins * pressure, weights.begins_part * pressure
-    stays, opens = weights.continues, weights.opens_list
-    stays_listed = stays + weights.extends_list
-    has_parts = parts.any(axis=1).tolist()
-    begun, plain, listed = np.zeros((3, count, states))
-    scales = np.empty(count)
-    last_plain, last_listed = np.eye(1, states, states - 1)[0], np.zeros(states)
-    for at in range(count):
-        either = last_plain + last_listed
-        entering = either @ weights.follows * begins[at]
-        if has_parts[at]:
-            entering += either @ weights.follows_part * parts[at]
-        last_plain, last_listed = (
-            entering + last_plain * stays[at],
-            either * opens[at] + last_listed * stays_listed[at],
-        )
-        scale = scales[at] = 1 / (last_plain.sum() + last_listed.sum())
-        begun[at] = entering * scale
-        plain[at] = last_plain = last_plain * scale
-        listed[at] = last_listed = last_listed * scale
-
-    after_plain, after_listed = np.ones((2, count, states))
-    for at in range(count - 1, 0, -1):
-        leaving = weights.follows @ (begins[at] * after_plain[at]) + opens[at] * after_listed[at]
-        if has_parts[at]:
-            leaving += weights.follows_part @ (parts[at] * after_plain[at])
-        after_plain[at - 1] = (leaving + stays[at] * after_plain[at]) * scales[at]
-        after_listed[at - 1] = (leaving + stays_listed[at] * after_listed[at]) * scales[at]
-    return plain * after_plain + listed * after_listed, begun * after_plain
+    begins = weights.begins * pressure, weights.begins_part * pressure
+    steps = *begins, weights.continues, weights.opens_list, weights.extends_list
+    return _native.forward_backward(steps, (weights.follows, weights.follows_part))

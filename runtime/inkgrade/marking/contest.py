@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
+from inkgrade import _native
 from inkgrade.marking.rivals import rivals_of
 from inkgrade.reading.decoding import Decoder
 from inkgrade.reading.evidence import Frames, Spelling
@@ -53,8 +54,8 @@ class Expected:
     def __init__(self, words: tuple[str, ...], spelling: Spelling, prior: float = 0.5) -> None:
         self.prior = prior
         self.words = words
-        self.classes = tuple(spelling.classes("".join(words)) or ())
-        self.parts = [spelling.classes(word) or [] for word in words]
+        self.classes = spelling.classes("".join(words)) or ()
+        self.parts = [spelling.classes(word) or () for word in words]
         self.is_number = any(word.isdecimal() for word in words)
         self._spelling = spelling
 
@@ -66,7 +67,7 @@ class Expected:
             for rival, reverses in rivals_of(word).items():
                 text = " ".join([*self.words[:at], rival, *self.words[at + 1 :]])
                 if classes := self._spelling.classes(text):
-                    rivals[tuple(classes)] = text if reverses else ""
+                    rivals[classes] = text if reverses else ""
         return rivals
 
 
@@ -80,6 +81,15 @@ class Outcome:
     probability: float
     far: float = 0.0
     reversal: str = ""
+
+
+class Rivals(NamedTuple):
+    """`features` are those that `Weights` names. `priors` has the expected word's first."""
+
+    texts: list[list[int]]
+    reversals: list[str]
+    features: np.ndarray
+    priors: np.ndarray
 
 
 class Writing:
@@ -100,49 +110,43 @@ class Writing:
         far = 1 / (1 + math.exp(min(_STEEPNESS * (_FAR - each_letter), 50)))
         if far > _BEYOND_DOUBT or shortfall > _HOPELESS:
             return Outcome(0.0, far)
-        rivals, features = self.rivals(expected)
-        likelihoods, priors = features[:, 0], self._decoder.priors([expected.classes, *rivals])
-        opposite = np.array([bool(expected.rivals.get(rival)) for rival in rivals], bool)
-        even = np.where(opposite, _OPPOSITE[0] * likelihoods + _OPPOSITE[1], -np.inf)
-        odds = np.maximum(features @ WEIGHTS.vector, even)
-        if len(self._words) > 1 and self._read in rivals:
-            priors[1 + rivals.index(self._read)] = self._decoder.priors(self._words).sum()
+        texts, reversals, features, priors = self.rivals(expected)
+        if not texts:
+            return Outcome(1.0)
+        likelihoods, odds = features[:, 0], features @ WEIGHTS.vector
+        if any(reversals):
+            even = _OPPOSITE[0] * likelihoods + _OPPOSITE[1]
+            np.maximum(odds, even, out=odds, where=list(map(bool, reversals)))
+        if len(self._words) > 1 and (read := list(self._read)) in texts:
+            priors[1 + texts.index(read)] = self._decoder.priors(self._words).sum()
         # The student may also have had no thought of the word, and written any other of the language.
         unrelated = (
             WEIGHTS.likelihood * likelihoods + priors[1:] - np.logaddexp(math.log(expected.prior), priors[0])
         )
-        against = np.exp(np.logaddexp(odds, unrelated).clip(max=50))
-        reversal = expected.rivals.get(rivals[against.argmax()], "") if rivals else ""
+        against = np.exp(np.minimum(np.logaddexp(odds, unrelated), 50))
         probability = 1 / (1 + float(against.sum()))
-        return Outcome(probability, min(far, 1 - probability), reversal)
+        return Outcome(probability, min(far, 1 - probability), reversals[against.argmax()])
 
-    def rivals(self, expected: Expected) -> tuple[list[Classes], np.ndarray]:
-        """Everything else that this writing may be, each with the features that `Weights` names."""
-        word = expected.classes
-        found = dict.fromkeys([word, *expected.rivals, *self._alternatives])
-        # A near miss may be misread too, so each departure of a reading from the word is a rival alone.
-        for reading in self._alternatives:
-            for step in Levenshtein.opcodes(word, reading):
-                found[
-                    word[: step.src_start] + reading[step.dest_start : step.dest_end] + word[step.src_end :]
-                ] = None
-        likelihoods = self._frames.of_classes(list(found)).clip(-1e4)
-        running = likelihoods > likelihoods[0] - _NEGLIGIBLE
-        texts, likelihoods = list(itertools.compress(found, running.tolist())), likelihoods[running]
+    def rivals(self, expected: Expected) -> Rivals:
+        """Everything else that this writing may be."""
+        frames, generated = self._frames, expected.rivals
+        texts, origins, found = _native.find_rivals(
+            frames.probabilities,
+            frames.spelling.blank,
+            expected.classes,
+            [*generated],
+            self._alternatives,
+            _NEGLIGIBLE,
+        )
         priors = self._decoder.priors(texts)
         # Words that were run together are rare as a whole, but each has as many near misses as it has alone.
-        priors += self._decoder.priors(expected.parts).max() - priors[0]
-        columns = (
-            likelihoods - likelihoods[0],
-            priors.clip(_RAREST),
-            [Levenshtein.distance(word, text) for text in texts],
-            [text in expected.rivals for text in texts],
-            [text[-1:] != word[-1:] for text in texts],
-            [len(text) - len(word) for text in texts],
-            np.ones(len(texts)),
-        )
-        return texts[1:], np.column_stack(columns)[1:]
+        lift = self._decoder.priors(expected.parts).max() - priors[0] if len(expected.parts) > 1 else 0.0
+        features = np.ones((len(texts), len(WEIGHTS.vector)))
+        features[:, 0], features[:, 2:-1] = found[:, 0], found[:, 1:]
+        features[:, 1] = np.maximum(priors + lift, _RAREST)
+        senses = [*generated.values(), ""]
+        return Rivals(texts[1:], [senses[origin] for origin in origins[1:]], features[1:], priors)
 
     @cached_property
-    def _alternatives(self) -> list[Classes]:
-        return [self._read, *map(tuple, self._decoder.alternatives(np.log(self._frames.probabilities)))]
+    def _alternatives(self) -> list[Sequence[int]]:
+        return [self._read, *self._decoder.alternatives(np.log(self._frames.probabilities))]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from inkgrade.errors import UsageError
@@ -78,6 +79,7 @@ class Key:
         return question
 
 
+@lru_cache(maxsize=1024)
 def canonical_label(label: str) -> str:
     """`Q3.`, `03`, `3.0` and `3)` are one label, as are `4(a)` and `4a`; `12.1` and `12.10` are two."""
     label = re.sub(r"(?<![a-z])(?:question|qn?|ప్రశ్న|ప్ర)[\s.\-]*(?:no[\s.]*)?(?=\d)", "", normalize(label))

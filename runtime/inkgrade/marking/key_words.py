@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from inkgrade.marking.contest import Expected
+import numpy as np
+
+from inkgrade.marking.contest import Classes, Expected
 from inkgrade.marking.key import Question
 from inkgrade.marking.text import bare, normalize
 from inkgrade.reading.decoding import Decoder
@@ -49,6 +51,9 @@ class KeyWords:
             for each, prior in zip(spottable, priors, strict=True)
             if each.classes and (self.short or each.is_number or (len(each.classes) > 2 and prior < _COMMON))
         ]
+        self.spelt = [as_letters(each.classes) for each in self.expected]
+        self.lengths = np.array([len(each) for each in self.spelt], int)
+        self.sizes = np.array([len(each.words) for each in self.expected], int)
         words = {each.words[0] for each in self.expected if len(each.words) == 1 and not each.is_number}
         self.only_words = words == set(self.as_typed)
 
@@ -56,3 +61,8 @@ class KeyWords:
 @lru_cache(maxsize=4096)
 def core(word: str) -> str:
     return normalize(word).strip(PUNCTUATION)
+
+
+def as_letters(classes: Classes) -> str:
+    """Strings are joined and compared much faster than tuples."""
+    return "".join(map(chr, classes))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -28,6 +29,9 @@ _TEMPER = 0.75
 _ONE_OFF, _ANY_OTHER = 1e-3, 5e-5
 # A short word that could not be read may be any label.
 _GARBLED = 0.01
+_CIRCLED = re.compile("[①-⑳㉑-㉟]")
+_UNPUNCTUATED = str.maketrans("", "", _PUNCTUATION + " ")
+_TEXTS_KEPT = 2048
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Numbered:
 
 
 def uncircled(text: str) -> str:
-    return re.sub("[①-⑳㉑-㉟]", lambda sign: f"({unicodedata.numeric(sign[0]):g})", text)
+    return _CIRCLED.sub(lambda sign: f"({unicodedata.numeric(sign[0]):g})", text)
 
 
 def as_numbered(words: Sequence[Word]) -> Numbered | None:
@@ -56,6 +60,17 @@ def is_prefixed(words: Sequence[Word]) -> bool:
     return bool(_PREFIX.match(normalize(" ".join(word.text for word in words[:MOST_WORDS]))))
 
 
+@dataclass(frozen=True)
+class _Transcript:
+    """What follows for each label from the text alone. `forms` are the labels in its style."""
+
+    forms: tuple[str, ...]
+    exact: np.ndarray
+    slips: np.ndarray
+    fit: np.ndarray
+    label_like: bool
+
+
 class Labels:
     """Weighs words against a list of canonical labels."""
 
@@ -65,36 +80,53 @@ class Labels:
         self._sectioned = any(re.match(r"a\.\d", label) for label in labels)
         self._dotted = np.array([bool(re.search(r"\d\.\d", label)) for label in labels])
         self._lettered = np.array([bool(re.search(r"[^\d.]", label)) for label in labels])
+        self._longest = max(map(len, self._spelt), default=0)
+        self._transcript = lru_cache(_TEXTS_KEPT)(self._weigh)
+        self._forms = lru_cache(_TEXTS_KEPT)(self._dress)
 
-    def chances(self, words: Sequence[Word]) -> np.ndarray:
-        """For each label, about the probability that these words are it and no more."""
-        text = normalize(uncircled(" ".join(word.text for word in words)))
+    def openings(self, words: Sequence[Word]) -> Iterator[tuple[int, np.ndarray]]:
+        """Each count of first words that may be a label, and about the probability that they are each one."""
+        for size, last in enumerate(words[:MOST_WORDS], 1):
+            if last.struck:
+                return
+            if transcript := self._transcript(" ".join(word.text for word in words[:size])):
+                yield size, self._chances(words[:size], transcript)
+            elif not _PREFIX.match(normalize(uncircled(" ".join(word.text for word in words[:MOST_WORDS])))):
+                return  # It is too long already, and more words will not make it a prefix.
+
+    def _chances(self, words: Sequence[Word], transcript: _Transcript) -> np.ndarray:
+        sure = min(word.confidence for word in words)
+        chances = transcript.exact * sure
+        if frames := Frames.of(words, ignore=_PUNCTUATION, fold_case=True):
+            chances = np.maximum(np.exp(_TEMPER * frames.log_likelihoods(transcript.forms)), chances / 4)
+        chances += transcript.slips if frames else (1 + 100 * (1 - sure)) * transcript.slips
+        if len(words) == 1:
+            chances += _GARBLED * (1 - sure) ** 2 * (1.0 if transcript.label_like else 0.1)
+        return chances * transcript.fit
+
+    def _weigh(self, written: str) -> _Transcript | None:
+        """None for what is too long to be a label."""
+        text = normalize(uncircled(written))
         prefix, suffix = _PREFIX.match(text), _SUFFIX.search(text)
         if not prefix and not self._sectioned:
             prefix = _MISREAD_PREFIX.match(text)
         start, end = prefix.end() if prefix else 0, suffix.start() if suffix else len(text)
         core = text[start:end].strip(_PUNCTUATION + " ")
-        spelt = re.sub(f"[{re.escape(_PUNCTUATION)} ]", "", core)
-        if len(spelt) > max(map(len, self._spelt)) + 2:
-            return np.zeros(len(self._spelt))
-        sure = min(word.confidence for word in words)
-        exact = self._labels == canonical_label(core)
-        frames = Frames.of(words, ignore=_PUNCTUATION, fold_case=True)
-        if frames is None:
-            chances = exact * sure
-        else:
-            zero = "0" if re.match(r"0\d", spelt) else ""
-            digits = TO_TELUGU_DIGITS if re.search("[౦-౯]", "".join(word.text for word in words)) else {}
-            forms = [text[:start] + (zero + label).translate(digits) + text[end:] for label in self._spelt]
-            chances = np.maximum(np.exp(_TEMPER * frames.log_likelihoods(forms)), exact * sure / 4)
-        if any(character.isdigit() for character in spelt):
+        spelt = core.translate(_UNPUNCTUATED)
+        if len(spelt) > self._longest + 2:
+            return None
+        zero = "0" if re.match(r"0\d", spelt) else ""
+        forms = self._forms(text[:start], zero, bool(re.search("[౦-౯]", written)), text[end:])
+        slips = np.zeros(len(forms))
+        if numeric := any(map(str.isdigit, spelt)):
             near = cdist([spelt], self._spelt, scorer=Levenshtein.distance)[0] <= 1
-            doubt = 1.0 if frames else 1 + 100 * (1 - sure)
-            chances = chances + doubt * np.where(near, _ONE_OFF, _ANY_OTHER)
-        if len(words) == 1:
-            label_like = any(map(str.isdigit, spelt)) or text.endswith((".", ")"))
-            chances = chances + _GARBLED * (1 - sure) ** 2 * (1.0 if label_like else 0.1)
-        return np.asarray(chances * self._punctuation_fit(text[:end], core))
+            slips = np.where(near, _ONE_OFF, _ANY_OTHER)
+        exact, fit = self._labels == canonical_label(core), self._punctuation_fit(text[:end], core)
+        return _Transcript(forms, exact, slips, fit, numeric or text.endswith((".", ")")))
+
+    def _dress(self, before: str, zero: str, telugu: bool, after: str) -> tuple[str, ...]:
+        digits = TO_TELUGU_DIGITS if telugu else {}
+        return tuple(before + (zero + label).translate(digits) + after for label in self._spelt)
 
     def _punctuation_fit(self, text: str, core: str) -> np.ndarray:
         """The stops that the probabilities ignore tell `1. 2` and `1.2` from 12, and `a)` from a word."""
@@ -110,3 +142,7 @@ class Labels:
         if not text.endswith(tuple(".):]")):
             fit *= np.where(self._lettered, 0.3 if re.search(r"\d", core) else 0.002, 1.0)
         return fit
+
+
+# Every script of a class meets the same labels, and mostly writes them in the same few ways.
+labels_of = lru_cache(maxsize=4)(Labels)

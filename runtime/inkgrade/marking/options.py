@@ -55,5 +55,6 @@ def family_of(answers: tuple[str, ...]) -> Family | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def _stripped(text: str) -> str:
     return _LEAD.sub("", bare(text.lstrip("-→> "))).strip(_AROUND)

@@ -22,6 +22,7 @@ _GLUED = re.compile(
 )
 _PAIR = re.compile(r"\(?\d{1,3}[.):\-→]*\(?[A-Fa-fఅఆఇఈ]\)?[.,;]?")
 _OPTION = re.compile(r"\(?[A-Fa-fఅఆఇఈ]\)?[.,;]?")
+_TWO_LETTERS = re.compile(r"[^\W\d][\W\d]*[^\W\d]")
 _PAGE_NUMBER = re.compile(
     r"(?:page|pg|పేజీ)[\s.:\-(]*(?:no[\s.:\-]*)?\d+\)?(?:\s*(?:of|/)[\s.]*\d+)?\.*|p\.?t\.?o\.?"
 )
@@ -74,14 +75,14 @@ class Piece:
     def numbered(self) -> Numbered | None:
         return as_numbered(self.parts)
 
-    @property
+    @cached_property
     def is_roman(self) -> bool:
         """Perhaps the numeral that heads a part of the paper: `II.` is also read as `11.`."""
         return bool(re.fullmatch(r"\W*[IVX1l]{1,3}\W*", self.text))
 
-    @property
+    @cached_property
     def is_bare_number(self) -> bool:
-        lone = len(re.findall(r"[^\W\d]", self.text)) < 2 and len(re.findall(r"\d+", self.text)) == 1
+        lone = not _TWO_LETTERS.search(self.text) and len(re.findall(r"\d+", self.text)) == 1
         labelled = self.numbered is not None and not re.search(r"[^\W\d]", self.text)
         return lone and (labelled or (len(self.words) == 1 and is_prefixed(self.words)))
 
@@ -111,11 +112,14 @@ def _cut(line: Line, page: int) -> Iterator[Piece]:
     """A line holds several answers where it runs `1. B 2. C`, or crosses two columns."""
     xs, ys = zip(*line.polygon, strict=True)
     left, right = min(xs), max(xs)
-    near = [y for x, y in line.polygon if x <= left + (max(ys) - min(ys))]
+    reach = left + max(ys) - min(ys)
+    near = [y for x, y in line.polygon if x <= reach]
     height = max(max(near) - min(near), 1)
     words = line.words or _spread(line, left, right)
     starts = [0]
     for at in range(1, len(words)):
+        if words[at].text[:1].isalpha():  # Only a number begins another answer.
+            continue
         word, before = words[at], [each for each in words[starts[-1] : at] if not each.struck]
         numbered = as_numbered(words[at : at + 2]) if at + 1 < len(words) else None
         paired = bool(_PAIR.fullmatch(word.text)) or bool(numbered and _OPTION.fullmatch(words[at + 1].text))
@@ -129,7 +133,9 @@ def _cut(line: Line, page: int) -> Iterator[Piece]:
     for start, end in pairwise([*starts, len(words)]):
         run = words[start:end]
         first, last = run[0].left if start else left, run[-1].right if end < len(words) else right
-        polygon = tuple((min(max(x, first), last), y) for x, y in line.polygon)
+        polygon = line.polygon
+        if len(starts) > 1:
+            polygon = tuple((min(max(x, first), last), y) for x, y in polygon)
         row = (max(near) + min(near)) / 2
         yield Piece(run, line.confidence, (Region(page, polygon),), first, last, row, height, bool(start))
 

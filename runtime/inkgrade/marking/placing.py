@@ -16,7 +16,7 @@ import numpy as np
 
 from inkgrade.marking.chain import Beliefs, Weights, infer
 from inkgrade.marking.key import canonical_label
-from inkgrade.marking.labels import MOST_WORDS, Labels, is_prefixed
+from inkgrade.marking.labels import is_prefixed, labels_of
 from inkgrade.marking.options import FAMILIES, as_options, worded_option
 from inkgrade.marking.pieces import Piece
 from inkgrade.marking.results import text_of
@@ -41,6 +41,7 @@ _HABIT = 4
 _GLUED, _IN_DECIMAL = 0.1, -1
 # Margins drift, so that however regular the writer, an indented start stays possible.
 _OFF_MARGIN = 0.05
+_PART_LETTER = re.compile(r"\(?(?:[a-h]|[ivx]+)[.)]+")
 _BULLET = re.compile(r"[-+*•→.]")
 _CONTINUED = re.compile(r"\(?(?:cont(?:d|inued|inuation)?|కొనసాగింపు)\b[.)]*", re.I)
 
@@ -92,83 +93,92 @@ class _Model:
         shared = affinities([piece.text for piece in pieces], slots)
         self._content = np.exp(most * np.tanh(_WORD_WEIGHT * shared / most))
         self._headings = [section_named(piece, slots) for piece in pieces]
-        self._read_labels()
-        self._unlabelled = np.array([_shape(piece.words)[self._kinds] for piece in pieces])
+        self._unlabelled = np.array([_shape(piece.words) for piece in pieces])[:, self._kinds]
         self._unlabelled *= [[_could_open(piece)] for piece in pieces]
+        self._read_labels(self._unlabelled)
         self._unlabelled *= np.array([heading is None for heading in self._headings])[:, None]
         self._in_section = self._section_fit()
-        self._inside = self._inside_fit()
+        self._inside = self._continuations()
+        self._gaps = _gaps_above(pieces)
         self.numbered = int(np.sum(self._clearest > 0.2)) >= min(2, len(pieces) / 3)
 
     def weights(self, earlier: Beliefs | None) -> Weights:
         """With `earlier` beliefs, the writer's habits are taken from them."""
         starts = np.zeros(len(self._pieces)) if earlier is None else earlier.begun.sum(axis=1)
-        layout = self._margin_fit(starts) * self._style_fit(starts) * self._gap_fit(starts)
+        layout = (
+            self._margin_fit(starts)
+            * self._style_fit(starts)
+            * np.sqrt(_habit_fit(*self._gaps, starts, 0.35, 0.05))
+        )
         missing = _UNLABELLED if self.numbered else 1.0
         fit = layout[:, None] * self._in_section * self._content
         begins = (_LABELLED * self._labelled + missing * self._unlabelled) * fit
-        goes_on = _GOES_ON[self._kinds]
-        stays, opens, extends = self._inside
-        inside = np.column_stack([goes_on * self._content**0.4, np.full(len(starts), _BEFORE_ANSWERS)])
-        for at, piece in enumerate(self._pieces):
-            awaited = at > 0 and self._pieces[at - 1].is_bare_number and not piece.numbered
-            if awaited or piece.is_roman or self._headings[at] is not None or not piece.text:
-                inside[at, :-1] = np.maximum(inside[at, :-1], 1.0)
         follows, follows_part = self._order(earlier)
-        leaves = np.append(1 - goes_on, 1 - _BEFORE_ANSWERS)[:, None]
+        leaves = np.append(1 - _GOES_ON[self._kinds], 1 - _BEFORE_ANSWERS)[:, None]
         return Weights(
-            np.pad(begins, ((0, 0), (0, 1))),
-            np.pad(_LABELLED * self._part_labelled * self._content, ((0, 0), (0, 1))),
-            inside * stays[:, None],
-            inside * opens[:, None],
-            inside * extends[:, None],
+            _widened(begins),
+            _widened(_LABELLED * self._part_labelled * self._content),
+            *self._inside,
             follows * leaves,
             follows_part * leaves,
         )
 
-    def _read_labels(self) -> None:
+    def _read_labels(self, unlabelled: np.ndarray) -> None:
+        """`unlabelled` is how well each piece would open each answer with no label."""
         slots, count = self._slots, len(self._slots)
         forms = [slot.label for slot in slots]
         forms += [f"{slot.section}.{slot.label}" if slot.section else "" for slot in slots]
         forms += [slot.label.rpartition(".")[2] if slot.stem else "" for slot in slots]
-        known, index = np.unique(forms, return_inverse=True)
-        used = known != ""
-        labels = Labels(known[used].tolist())
+        known = {form: at for at, form in enumerate(dict.fromkeys(filter(None, forms)))}
+        index = [known.get(form, len(known)) for form in forms]
+        labels = labels_of(tuple(known))
+        by_size: dict[int, dict[int, np.ndarray]] = {}
+        for at, piece in enumerate(self._pieces):
+            for size, chances in labels.openings(piece.parts) if self._headings[at] is None else ():
+                by_size.setdefault(size, {})[at] = chances
+
         self._labelled, self._part_labelled = np.zeros((2, len(self._pieces), count))
         self.label_words = np.zeros((len(self._pieces), count), int)
         self._clearest = np.zeros(len(self._pieces))
-        numeric_part = np.array([form.isdecimal() for form in forms[2 * count :]])
+        best = _UNLABELLED / _LABELLED * unlabelled
+        part_weights = [0.1 if form.isdecimal() else 1.0 for form in forms[2 * count :]]
+        for size, found in sorted(by_size.items()):
+            rows, chances = (
+                np.array(list(found)),
+                np.column_stack([list(found.values()), np.zeros(len(found))]),
+            )
+            parts = [self._pieces[at].parts for at in found]
+            self._clearest[rows] = np.maximum(self._clearest[rows], chances.max(axis=1))
+            shapes = np.array([_shape(each[size:]) for each in parts])[:, self._kinds]
+            plain, with_section, part = chances[:, index].reshape(-1, 3, count).swapaxes(0, 1) * shapes
+            # A stem's number is not the whole label where a part's letter follows it.
+            lettered = [len(each) > size and bool(_PART_LETTER.fullmatch(each[size].text)) for each in parts]
+            plain[np.outer(lettered, self._kinds == KINDS.index("stem"))] *= 0.01
+            whole = (plain + with_section) * [[100 if is_continued(each[size:]) else 1] for each in parts]
+            part *= part_weights
+            either = np.maximum(whole, part)
+            # On a tie the longer label wins, which takes a loose stop or arrow with it.
+            lead = [[1.5 if each[size - 1].text.strip(".):/-→>]") else 0.5] for each in parts]
+            self.label_words[rows] = np.where(either > best[rows] * lead, size, self.label_words[rows])
+            best[rows] = np.maximum(best[rows], either)
+            self._labelled[rows] = np.maximum(self._labelled[rows], whole)
+            self._part_labelled[rows] = np.maximum(self._part_labelled[rows], part)
         for at, piece in enumerate(self._pieces):
-            best = _UNLABELLED / _LABELLED * _could_open(piece) * _shape(piece.words)[self._kinds]
-            for size in range(1, min(MOST_WORDS, len(piece.parts)) + 1):
-                head, rest = piece.parts[:size], piece.parts[size:]
-                if head[-1].struck or self._headings[at] is not None:
-                    break
-                chances = np.zeros(len(known))
-                chances[used] = labels.chances(head)
-                if not chances.any():
-                    continue
-                self._clearest[at] = max(self._clearest[at], chances.max())
-                plain, with_section, part = chances[index].reshape(3, count) * _shape(rest)[self._kinds]
-                # A stem's number is not the whole label where a part's letter follows it.
-                if rest and re.fullmatch(r"\(?(?:[a-h]|[ivx]+)[.)]+", rest[0].text):
-                    plain = np.where(self._kinds == KINDS.index("stem"), 0.01, 1.0) * plain
-                whole = (plain + with_section) * (100 if is_continued(rest) else 1)
-                part = part * np.where(numeric_part, 0.1, 1.0)
-                # On a tie the longer label wins, which takes a loose stop or arrow with it.
-                longer = (
-                    np.maximum(whole, part) > (0.5 if not head[-1].text.strip(".):/-→>]") else 1.5) * best
-                )
-                self.label_words[at, longer] = size
-                best = np.maximum(best, np.maximum(whole, part))
-                self._labelled[at] = np.maximum(self._labelled[at], whole)
-                self._part_labelled[at] = np.maximum(self._part_labelled[at], part)
             if piece.decimal_parts:
                 label = canonical_label(piece.decimal_parts[0].text)
-                glued = np.array([slot.label == label and slot.takes_number for slot in slots]) & (
-                    best < _GLUED
-                )
+                glued = (best[at] < _GLUED) & [slot.label == label and slot.takes_number for slot in slots]
                 self._labelled[at, glued], self.label_words[at, glued] = _GLUED, _IN_DECIMAL
+
+    def _continuations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The chain's weights for a piece that begins no answer, which no habit changes."""
+        before = np.full(len(self._pieces), _BEFORE_ANSWERS)
+        inside = np.column_stack([_GOES_ON[self._kinds] * self._content**0.4, before])
+        for at, piece in enumerate(self._pieces):
+            awaited = at > 0 and self._pieces[at - 1].is_bare_number and not piece.numbered
+            if awaited or piece.is_roman or self._headings[at] is not None or not piece.text:
+                inside[at, :-1] = np.maximum(inside[at, :-1], 1.0)
+        stays, opens, extends = self._inside_fit()
+        return inside * stays[:, None], inside * opens[:, None], inside * extends[:, None]
 
     def _inside_fit(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each piece's weight as a plain line of an answer, as a list's first item, and as its next."""
@@ -245,7 +255,7 @@ class _Model:
                     follows[at - 2, at] = follows[at - 2, at - 1]
         follows[-1, 1:2] = np.maximum(follows[-1, 1:2], 0.7 * (self._slots[0].question is None))
         follows_part = related * np.where(ahead == 1, 0.8, 0.1)
-        return np.pad(follows, ((0, 0), (0, 1))), np.pad(follows_part, ((0, 0), (0, 1)))
+        return _widened(follows), _widened(follows_part)
 
     def _margin_fit(self, starts: np.ndarray) -> np.ndarray:
         """Most writers begin answers at one margin, and many indent the rest."""
@@ -254,7 +264,7 @@ class _Model:
         anchors: dict[int, list[int]] = {}
         for at in np.flatnonzero((starts > 0.7) & [len(piece.parts) > 1 for piece in pieces]).tolist():
             anchors.setdefault(pieces[at].page, []).append(at)
-        height = np.median([piece.height for piece in pieces])
+        height = statistics.median(piece.height for piece in pieces)
         for at, piece in enumerate(pieces):
             near = sorted((a for a in anchors.get(piece.page, []) if a != at), key=lambda a: abs(a - at))[:3]
             if not near and len(pieces) > at + 1 and pieces[at + 1].page == piece.page:
@@ -275,13 +285,21 @@ class _Model:
             fit[styles == style] = min(1.0, 0.2 + 4 * share) if starts.any() else 1.0
         return fit
 
-    def _gap_fit(self, starts: np.ndarray) -> np.ndarray:
-        rows, pages = np.array([(piece.row, piece.page) for piece in self._pieces]).T
-        steps = np.diff(rows, prepend=rows[0])
-        known = (np.diff(pages, prepend=-1) == 0) & (steps > 0)
-        if not known.any():
-            return np.ones(len(rows))
-        return np.sqrt(_habit_fit(steps > 1.6 * np.quantile(steps[known], 0.4), known, starts, 0.35, 0.05))
+
+def _widened(table: np.ndarray) -> np.ndarray:
+    """With a column for the writing before any answer, which is never begun."""
+    return np.column_stack([table, np.zeros(len(table))])
+
+
+def _gaps_above(pieces: Sequence[Piece]) -> tuple[np.ndarray, np.ndarray]:
+    """Which pieces have a wide gap above them, and for which that is known."""
+    rows, pages = np.array([(piece.row, piece.page) for piece in pieces]).T
+    steps = np.diff(rows, prepend=rows[0])
+    known = (np.diff(pages, prepend=-1) == 0) & (steps > 0)
+    ordered = np.sort(steps[known])
+    # The 0.4 quantile. NumPy's own function imports all its masked arrays.
+    usual = np.interp(0.4 * (len(ordered) - 1), np.arange(len(ordered)), ordered) if known.any() else 0.0
+    return steps > 1.6 * usual, known
 
 
 def _habit_fit(

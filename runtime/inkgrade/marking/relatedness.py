@@ -7,6 +7,7 @@ import lzma
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 
 from inkgrade import _native
@@ -51,7 +52,7 @@ class Rarity:
 
     def _weight(self, some: set[str]) -> float:
         # A set's order differs from run to run, and an exact sum does not depend on it.
-        return math.fsum([self._weights.get(each, 1.0) for each in some])
+        return math.fsum(map(self._weights.get, some, repeat(1.0)))
 
 
 class Relatedness:

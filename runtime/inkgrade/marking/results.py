@@ -89,6 +89,12 @@ def text_of(words: Sequence[Word]) -> str:
     return " ".join(word.text for word in words if word.text)
 
 
+def weighted_mean(pairs: Iterable[tuple[float, float]]) -> float:
+    """Of values, each with its weight. For a few of them this is many times as fast as NumPy."""
+    products, weights = zip(*((value * weight, weight) for value, weight in pairs), strict=True)
+    return float(sum(products) / sum(weights))
+
+
 def marks_table(scripts: Iterable[MarkedScript]) -> str:
     return format_table(COLUMNS, (_cells(each.script, mark) for each in scripts for mark in each.marks))
 

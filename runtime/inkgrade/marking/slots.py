@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -34,7 +35,7 @@ class Slot:
     def takes_number(self) -> bool:
         return self.question is not None and self.question.type == "number"
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """`choice`, `short`, `long` or `stem`."""
         if self.question is None:
@@ -42,6 +43,11 @@ class Slot:
         if self.question.type == "choice":
             return "choice"
         return "short" if self.question.type != "manual" and self.length <= 3 else "long"
+
+    @cached_property
+    def vocabulary(self) -> set[str]:
+        texts = (self.question.prompt, *self.question.answers) if self.question else ()
+        return set(_WORD.findall(normalize(" ".join(texts))))
 
     @property
     def length(self) -> int:
@@ -51,7 +57,8 @@ class Slot:
         )
 
 
-def slots_of(key: Key) -> list[Slot]:
+@lru_cache(maxsize=4)
+def slots_of(key: Key) -> Sequence[Slot]:
     slots: list[Slot] = []
     labels = [canonical_label(question.name) for question in key.questions]
     taken = {("", label) for label in labels}
@@ -76,12 +83,7 @@ def affinities(texts: Sequence[str], slots: Sequence[Slot]) -> np.ndarray:
 
     The letter or number in the key plays no part, so that being right never moves an answer.
     """
-    vocabularies = [
-        set(_WORD.findall(normalize(" ".join((slot.question.prompt, *slot.question.answers)))))
-        if slot.question
-        else set()
-        for slot in slots
-    ]
+    vocabularies = [slot.vocabulary for slot in slots]
     written = [set(_WORD.findall(normalize(text))) for text in texts]
     ours, theirs = sorted(set().union(*written)), sorted(set().union(*vocabularies))
     if not ours or not theirs:

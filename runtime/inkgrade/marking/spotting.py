@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 from rapidfuzz import fuzz, process
 
 from inkgrade.bundle import Bundle
-from inkgrade.marking.contest import Expected, Outcome, Writing
+from inkgrade.marking.contest import Classes, Expected, Outcome, Writing
 from inkgrade.marking.key import Question
-from inkgrade.marking.key_words import PUNCTUATION, SHORT, STOPS, KeyWords, core
-from inkgrade.marking.results import Answer
+from inkgrade.marking.key_words import PUNCTUATION, SHORT, STOPS, KeyWords, as_letters, core
+from inkgrade.marking.results import Answer, weighted_mean
 from inkgrade.marking.rivals import NEGATIONS, rivals_of
 from inkgrade.marking.text import bare, normalize, tokens
 from inkgrade.marking.verdict import SURE_TO_AWARD, Verdict
@@ -39,6 +39,7 @@ _SURELY_FAR = 0.9
 _LEGIBLE = 0.3
 # Above this share of the marks, other words than the key's may be a synonym.
 _UNRELATED = 0.5
+_WORDS_KEPT = 4096
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Spotter:
     def __init__(self, models: str | Path | None = None) -> None:
         self._models = models
         self._keys: dict[Question, KeyWords] = {}
+        self._negation_like = lru_cache(_WORDS_KEPT)(self._nearest_negation)
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -93,7 +95,7 @@ class Spotter:
         return Spelling(self._decoder.rules.alphabet, PUNCTUATION, fold_case=True)
 
     @cached_property
-    def _negations(self) -> list[tuple[int, ...]]:
+    def _negations(self) -> list[Classes]:
         return [self._classes(word) for word in NEGATIONS]
 
     def spot(self, question: Question, answer: Answer) -> Spotted:
@@ -118,8 +120,7 @@ class Spotter:
         if any(_ending_follows(spot, words, key) for spot in found if spot.end not in taken):
             sure /= 2
         respelt = _respell(words, found, key)
-        letters = [len(word.text) for word in respelt]
-        confidence = float(np.average([word.confidence for word in respelt], weights=letters))
+        confidence = weighted_mean((word.confidence, len(word.text)) for word in respelt)
         text = " ".join(word.text for word in respelt)
         answer = replace(answer, text=text, confidence=confidence, words=tuple(respelt))
 
@@ -149,36 +150,24 @@ class Spotter:
 
     def _candidates(self, words: Sequence[Word], key: KeyWords, short: bool) -> Iterator[_Spot]:
         """Each word of a short answer meets each of a short key: a zero rests on finding nothing."""
-        spelt = [self._classes(word.text) for word in words]
+        spelt = [as_letters(self._classes(word.text)) for word in words]
         spans = [
             (start, end)
             for start in range(len(words))
             for end in range(start + 1, min(start + _MOST_PIECES, len(words)) + 1)
             if spelt[start] and spelt[end - 1]
         ]
-        read = [sum(spelt[start:end], ()) for start, end in spans]
-        wanted = [each.classes for each in key.expected]
-        alike = process.cdist(read, wanted, scorer=fuzz.ratio, dtype=np.uint8)
+        read = ["".join(spelt[start:end]) for start, end in spans]
         writings: dict[int, Writing] = {}
         settled: set[int] = set()
-        # Word against word comes first, since what it settles need not be tried with other spaces.
-        pairs = np.argwhere(alike >= (0 if short else _ALIKE)).tolist()
-        sizes = [end - start for start, end in spans]
-        for span, index in sorted(pairs, key=lambda pair: sizes[pair[0]] + len(key.expected[pair[1]].words)):
+        sizes = np.array([end - start for start, end in spans], int)
+        for span, index in _plausible_pairs(read, sizes, key, short):
             (start, end), expected = spans[span], key.expected[index]
-            run, joined = words[start:end], len(expected.words) > 1
-            if joined or len(run) > 1:
-                gap = abs(len(read[span]) - len(expected.classes))
-                if short:
-                    plausible = gap <= 3 and (not joined or alike[span, index] >= _ALIKE)
-                else:
-                    plausible = gap <= 1 and alike[span, index] >= _ALIKE_RESPACED
-                even = len(run) == len(expected.words)
-                if even or not plausible or settled.issuperset(range(start, end)):
-                    continue
-            if not _may_be(run, expected):
+            run = words[start:end]
+            respaced = len(run) != len(expected.words)
+            if (respaced and settled.issuperset(range(start, end))) or not _may_be(run, expected):
                 continue
-            clear = read[span] == expected.classes and run[0].confidence >= _PLAINLY_READ
+            clear = read[span] == key.spelt[index] and run[0].confidence >= _PLAINLY_READ
             if clear and not key.short and not expected.is_number:
                 outcome = Outcome(1.0)
             else:
@@ -191,11 +180,14 @@ class Spotter:
 
     def _negation(self, word: Word) -> float:
         """The probability that a word which was read as something else is a negation."""
-        classes = self._classes(word.text)
-        best = process.extractOne(classes, self._negations, scorer=fuzz.ratio, score_cutoff=50)
-        if not classes or best is None or best[0] == classes:
+        if not (negation := self._negation_like(word.text)):
             return 0.0
-        return 1 / (1 + math.exp(min(self.writing([word]).shortfall(best[0]), 50)))
+        return 1 / (1 + math.exp(min(self.writing([word]).shortfall(negation), 50)))
+
+    def _nearest_negation(self, text: str) -> Classes:
+        classes = self._classes(text)
+        best = process.extractOne(classes, self._negations, scorer=fuzz.ratio, score_cutoff=50)
+        return best[0] if classes and best and best[0] != classes else ()
 
     def _unlike(self, answer: Answer, key: KeyWords) -> bool:
         """A scrawl, another language or a compound of the key's word may be right without matching it."""
@@ -216,8 +208,27 @@ class Spotter:
         read = [classes for word in words if (classes := self._classes(word.text))]
         return Writing(Frames(packed, self.spelling), read, self._decoder)
 
-    def _classes(self, text: str) -> tuple[int, ...]:
-        return tuple(self.spelling.classes(text) or ())
+    def _classes(self, text: str) -> Classes:
+        return self.spelling.classes(text) or ()
+
+
+def _plausible_pairs(
+    read: list[str], sizes: np.ndarray, key: KeyWords, short: bool
+) -> Iterator[tuple[int, int]]:
+    """Places in `read`, which spells runs of `sizes` words, and in the key.
+
+    Word against word comes first, since what it settles need not be tried with other spaces.
+    """
+    alike = process.cdist(read, key.spelt, scorer=fuzz.ratio, dtype=np.uint8)
+    runs, places = np.nonzero(alike >= (0 if short else _ALIKE))
+    alike, ours, theirs = alike[runs, places], sizes[runs], key.sizes[places]
+    gap = np.abs(np.array([len(each) for each in read], int)[runs] - key.lengths[places])
+    near = (
+        (gap <= 3) & ((theirs == 1) | (alike >= _ALIKE)) if short else (gap <= 1) & (alike >= _ALIKE_RESPACED)
+    )
+    kept = np.flatnonzero(np.where(ours == theirs, ours == 1, near))
+    kept = kept[np.argsort((ours + theirs)[kept], kind="stable")]
+    return zip(runs[kept].tolist(), places[kept].tolist(), strict=True)
 
 
 def _plain(text: str) -> list[str]:

@@ -32,6 +32,7 @@ def normalize(text: str) -> str:
     return " ".join("".join(characters).split())
 
 
+@lru_cache(_TEXTS_KEPT)
 def bare(text: str) -> str:
     """The normal form without a leading `Ans:`."""
     return _ANSWER_LABEL.sub("", normalize(text))

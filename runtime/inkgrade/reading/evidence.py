@@ -14,6 +14,7 @@ from inkgrade.reading.script import to_tokens
 
 # A generous bound, with the paper before a word counted as one more character.
 _FRAMES_PER_CHARACTER = 16
+_TEXTS_KEPT = 4096
 
 
 def log_likelihoods(
@@ -44,11 +45,12 @@ class Frames:
         return cls(b"".join(each.frames for each in kept), spelling_of(kept[0].alphabet, ignore, fold_case))
 
     def log_likelihoods(self, candidates: Sequence[str]) -> np.ndarray:
-        spelt = [self.spelling.classes(candidate) for candidate in candidates]
+        spelt = list(map(self.spelling.classes, candidates))
+        known = [classes for classes in spelt if classes is not None]
+        if len(known) == len(spelt):
+            return self.of_classes(known)
         scores = np.full(len(spelt), -np.inf)
-        scores[[classes is not None for classes in spelt]] = self.of_classes(
-            [classes for classes in spelt if classes is not None]
-        )
+        scores[[classes is not None for classes in spelt]] = self.of_classes(known)
         return scores
 
     def of_classes(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
@@ -67,11 +69,12 @@ class Spelling:
         } | dict.fromkeys(" " + ignore, self.blank)
         self.fold = [self._classes[token] for token in alphabet]
         self._by_shape = any(len(token) > 1 for token in alphabet)
+        self.classes = lru_cache(_TEXTS_KEPT)(self._spell)
 
-    def classes(self, text: str) -> list[int] | None:
+    def _spell(self, text: str) -> tuple[int, ...] | None:
         tokens = to_tokens(text) if self._by_shape and not text.isascii() else list(text)
         try:
-            return [index for token in tokens if (index := self._classes[token]) != self.blank]
+            return tuple([index for token in tokens if (index := self._classes[token]) != self.blank])
         except KeyError:
             return None
 

@@ -81,6 +81,8 @@ class PageReading:
 
     def from_upright(self, polygon: tuple[Point, ...]) -> tuple[Point, ...]:
         """Takes a polygon on `upright()` back to the input's pixels."""
+        if not self.turn:
+            return polygon
         size = self.width, self.height
         return to_polygon(turn_points(polygon, -self.turn, upright_size(size, self.turn), size))
 

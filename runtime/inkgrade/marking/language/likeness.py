@@ -28,7 +28,7 @@ def likeness(wanted: Word, written: Word) -> float:
         return _same_stem(wanted, written)
     if wanted.same & written.same:
         return SYNONYM
-    if wanted.opposite & written.same or _undoes(wanted, written) or _undoes(written, wanted):
+    if wanted.opposite & written.same or _one_undoes_other(wanted, written):
         return OPPOSITE
     if wanted.kind & written.kind:
         return RIVAL
@@ -47,10 +47,12 @@ def _same_stem(wanted: Word, written: Word) -> float:
     return DOUBTFUL if short and wanted.known and written.known else MISSPELT
 
 
-def _undoes(plain: Word, prefixed: Word) -> bool:
+def _one_undoes_other(one: Word, other: Word) -> bool:
     """As insoluble does soluble, and అలోహం లోహం."""
-    stem, longer = plain.stems[0], prefixed.stems[0]
-    if len(stem) < (4 if plain.known and prefixed.known else 6) or not longer.endswith(stem):
+    stem, longer = one.stems[0], other.stems[0]
+    if len(stem) > len(longer):
+        stem, longer = longer, stem
+    if not longer.endswith(stem) or len(stem) < (4 if one.known and other.known else 6):
         return False
     return bool(_UNDOING.fullmatch(longer.removesuffix(stem)))
 

@@ -60,6 +60,10 @@ class Word:
     opposite: frozenset[int] = _NO_GROUPS
     kind: frozenset[int] = _NO_GROUPS
 
+    def __hash__(self) -> int:
+        """Words are looked up all the time, and the other fields mostly follow from the text."""
+        return hash(self.text)
+
 
 def analyse(text: str, lexicon: Lexicon) -> Word:
     """`text` is one token in its normal form."""

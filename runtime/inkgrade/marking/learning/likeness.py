@@ -16,7 +16,8 @@ def trigrams(text: str) -> np.ndarray:
     """The hashed character trigrams, which survive misreadings and inflection. Never empty."""
     codes = np.frombuffer(f" {text or ' '} ".encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
     mixed = codes[:-2] * _MIXERS[0] + codes[1:-1] * _MIXERS[1] + codes[2:] * _MIXERS[2]
-    return np.unique(mixed >> np.uint64(64 - _HASH_BITS)).astype(np.uint16)
+    hashes = np.sort((mixed >> np.uint64(64 - _HASH_BITS)).astype(np.uint16))
+    return hashes[np.append(True, hashes[1:] != hashes[:-1])]  # several times as fast as np.unique
 
 
 class Likeness:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from inkgrade.marking.relatedness import Rarity
 from inkgrade.marking.text import trigram_overlap
 from inkgrade.marking.written.alignment import Alignment
 from inkgrade.marking.written.comparison import Comparison, compare
-from inkgrade.marking.written.expected import Expected, terms_of
+from inkgrade.marking.written.expected import Expected
 
 _WORDS_KEPT = 50_000
 
@@ -40,14 +41,14 @@ class Examiner:
         """`vectors` are the answers' embeddings. Each answer gets a comparison for each accepted answer."""
         keys = [self._key(question) for question, _ in answers]
         parsed = [self._parser.parse(text) for _, text in answers]
-        expected = {each for key in keys for each in key.accepted}
-        self._embed(
-            {t.word.text for each in (*parsed, *(e.sentences for e in expected)) for t in terms_of(each)}
-        )
+        aligned = [
+            [Alignment(each, said) for each in key.accepted] for key, said in zip(keys, parsed, strict=True)
+        ]
+        self._embed({t.word.text for each in chain(*aligned) for t in (*each.terms, *each.expected.terms)})
         results = []
-        for (question, text), key, sentences, vector in zip(answers, keys, parsed, vectors, strict=True):
+        for (question, text), key, alignments, vector in zip(answers, keys, aligned, vectors, strict=True):
             *cosines, to_prompt = _native.cosine(vector[None], key.vectors)[0].tolist()
-            comparisons = [compare(Alignment(each, sentences), self._vectors) for each in key.accepted]
+            comparisons = [compare(each, self._vectors) for each in alignments]
             for comparison, each, cosine in zip(comparisons, key.accepted, cosines, strict=True):
                 comparison.evidence.update(
                     {

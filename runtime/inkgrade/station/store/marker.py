@@ -7,7 +7,7 @@ import json
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -89,13 +89,16 @@ class Marker:
         results = self.reader.read(self.store, jobs())
         for script in ids:
             needed = {(page.scan, page.number) for page in self.unread(script)}
+            fresh: dict[tuple[str, int], PageReading] = {}
             while needed and (result := next(results, None)) is not None:
                 job, number = asked.popleft()
                 readings.save(self.store, job, number, self.read_by, result)
+                if isinstance(result, PageReading):
+                    fresh[job.scan, number] = result
                 promised.discard((job.scan, number))
                 needed.discard((job.scan, number))
             with suppress(NotFoundError):  # It was deleted meanwhile.
-                self._mark(script)
+                self._mark(script, fresh)
             yield script
 
     def check(self, exam: exams.Exam) -> None:
@@ -162,7 +165,8 @@ class Marker:
         own = pages.of_script(self.store, script)
         return [page for page in own if not readings.has(self.store, page.scan, page.number, self.read_by)]
 
-    def _mark(self, script: int) -> None:
+    def _mark(self, script: int, fresh: Mapping[tuple[str, int], PageReading]) -> None:
+        """`fresh` are readings that were just stored, and need not be loaded again."""
         store = self.store
         sql = "SELECT s.*, usual_pages FROM scripts s JOIN exams e ON e.id = exam WHERE s.id = ?"
         # Whatever changes after this raises the edition, and the work is then thrown away.
@@ -170,7 +174,10 @@ class Marker:
             return
         exam, key = exams.get(store, row["exam"]), exams.key(store, row["exam"])
         own = pages.of_script(store, script)
-        loaded = [readings.load(store, p.scan, p.number, self.read_by, p.source) for p in own]
+        loaded = [
+            fresh.get((p.scan, p.number)) or readings.load(store, p.scan, p.number, self.read_by, p.source)
+            for p in own
+        ]
         if key is None or None in loaded:
             return
         good, errors = _sound_pages(own, loaded)

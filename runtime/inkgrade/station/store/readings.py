@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import base64
+import io
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -74,8 +74,8 @@ def has(store: Store, scan: str, number: int, reader: str) -> bool:
 
 def save(store: Store, job: Job, number: int, reader: str, result: PageReading | ScanError) -> None:
     """An error is kept without the file's name, since the same bytes may come again under another."""
-    failed = isinstance(result, ScanError)
-    error, content = (str(result).removeprefix(job.name), b"") if failed else ("", _dump(result))
+    error = str(result).removeprefix(job.name) if isinstance(result, ScanError) else ""
+    content = b"" if isinstance(result, ScanError) else _dump(result)
     with store.writing(durable=False):
         sql = "INSERT OR REPLACE INTO readings SELECT hash, ?, ?, ?, ? FROM scans WHERE hash = ?"
         store.run(sql, number, reader, error, content, job.scan)
@@ -89,10 +89,7 @@ def load(store: Store, scan: str, number: int, reader: str, name: str) -> PageRe
     if row["error"]:
         return ScanError(name + row["error"])
     try:
-        stored = json.loads(zlib.decompress(row["content"]))
-        alphabet = tuple(stored["alphabet"])
-        lines = tuple(_line(line, alphabet) for line in stored["page"]["lines"])
-        return PageReading(**stored["page"] | {"source": name, "lines": lines})
+        return _parse(row["content"], name)
     except (ValueError, KeyError, TypeError, zlib.error):
         store.run(f"DELETE {place}", scan, number, reader)
         return None
@@ -108,24 +105,38 @@ def _fetched(store: Store, job: Job) -> Iterator[PendingPage | ScanError]:
         yield from (ScanError(f"{job.name}: it was deleted") for _ in job.numbers)
 
 
-def _dump(page: object) -> bytes:
-    """Compressed JSON. The alphabet, which all the words' evidence shares, is stored once."""
-    alphabet: Sequence[str] = ()
-
-    def plain(value: Any) -> Any:
-        nonlocal alphabet
-        if not isinstance(value, Evidence):
-            return vars(value)
-        alphabet = value.alphabet
-        return base64.b64encode(value.frames).decode()
-
-    body = json.dumps(page, default=plain)
-    return zlib.compress(f'{{"alphabet": {json.dumps(alphabet)}, "page": {body}}}'.encode(), 1)
+def _dump(page: PageReading) -> bytes:
+    """A line of JSON, and then the words' evidence, whose alphabet is stored once."""
+    kept = [word.evidence for line in page.lines for word in line.words if word.evidence]
+    lines = [vars(line) | {"words": [_word_row(word) for word in line.words]} for line in page.lines]
+    head = json.dumps(
+        [kept[0].alphabet if kept else (), vars(page) | {"lines": lines}], separators=(",", ":")
+    )
+    # Probabilities hardly repeat, so a search for repeats would take long and save little.
+    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return packer.compress(b"".join([head.encode(), b"\n", *(each.frames for each in kept)])) + packer.flush()
 
 
-def _line(line: dict[str, Any], alphabet: tuple[str, ...]) -> Line:
-    for word in line["words"]:
-        word["evidence"] = word["evidence"] and Evidence(alphabet, base64.b64decode(word["evidence"]))
-    line["polygon"] = tuple((x, y) for x, y in line["polygon"])
-    line["words"] = tuple(Word(**word) for word in line["words"])
-    return Line(**line)
+def _word_row(word: Word) -> tuple[object, ...]:
+    size = word.evidence and len(word.evidence.frames)
+    return word.text, word.confidence, word.left, word.right, word.struck, size
+
+
+def _parse(content: bytes, source: str) -> PageReading:
+    stream = io.BytesIO(zlib.decompress(content))
+    tokens, page = json.loads(stream.readline())
+    alphabet = tuple(tokens)
+
+    def word(row: list[Any]) -> Word:
+        text, confidence, left, right, struck, size = row
+        evidence = None if size is None else Evidence(alphabet, stream.read(size))
+        return Word(text, confidence, left, right, struck, evidence)
+
+    def line(stored: dict[str, Any]) -> Line:
+        stored["polygon"], stored["words"] = (
+            tuple(map(tuple, stored["polygon"])),
+            tuple(map(word, stored["words"])),
+        )
+        return Line(**stored)
+
+    return PageReading(**page | {"source": source, "lines": tuple(map(line, page["lines"]))})

@@ -85,6 +85,10 @@ class MarkedScript:
         return sum(mark.status == "review" for mark in self.marks)
 
 
+def is_possible_mark(mark: float, most: float) -> bool:
+    return 0 <= mark <= most and mark % 0.5 == 0
+
+
 def text_of(words: Sequence[Word]) -> str:
     return " ".join(word.text for word in words if word.text)
 

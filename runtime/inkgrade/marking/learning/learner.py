@@ -11,7 +11,7 @@ from inkgrade.marking.key import Key, Question
 from inkgrade.marking.learning.entry import Entry
 from inkgrade.marking.learning.forecast import Forecast
 from inkgrade.marking.learning.lessons import Answers, Lessons
-from inkgrade.marking.results import Answer, Mark
+from inkgrade.marking.results import Answer, Mark, is_possible_mark
 from inkgrade.marking.scorer import Scored
 
 # The chance that the teacher would disagree which a learnt mark may carry, at a caution of 1.
@@ -86,7 +86,7 @@ class Learner:
         most = self._questions[question].marks
         if mark is None:
             self._given[question].pop(script, None)
-        elif 0 <= mark <= most and mark % 0.5 == 0:
+        elif is_possible_mark(mark, most):
             self._given[question][script] = float(mark)
         else:
             raise UsageError(

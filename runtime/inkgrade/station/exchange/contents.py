@@ -13,7 +13,7 @@ from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from inkgrade.errors import UsageError
-from inkgrade.marking.results import Status
+from inkgrade.marking.results import Status, is_possible_mark
 
 FORMAT = 1
 EXAM, KEY, SCANS = "exam.json", "key", "scans/"
@@ -156,7 +156,7 @@ def _check_script(script: Script) -> None:
     for rows in (script.results, script.given, script.corrections):
         _require_distinct([row.question for row in rows], "question")
     for result in script.results:
-        possible = result.mark is None or (0 <= result.mark <= result.max_marks and result.mark % 0.5 == 0)
+        possible = result.mark is None or is_possible_mark(result.mark, result.max_marks)
         if not possible or (result.mark is None) != (result.status == "review"):
             raise ValueError(f"{script.name!r} has an impossible mark")
     if any(not 0 <= each.confidence <= 1 for each in script.corrections):

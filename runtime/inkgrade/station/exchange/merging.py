@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from inkgrade.errors import InkgradeError, ScanError, UsageError
+from inkgrade.marking.results import is_possible_mark
 from inkgrade.marking.scripts import file_digest
 from inkgrade.station.exchange import contents
 from inkgrade.station.store import Store, audit, exams, marks, pages, scans, scripts, teacher
@@ -269,7 +270,7 @@ class _Merge:
             subject, is_mark = f"{here.name}, question {question}", table == "teacher_marks"
             asked = self._key.find(question) if self._key else None
             mark = (values[0] or 0) if is_mark else 0
-            if asked is None or not 0 <= mark <= asked.marks or mark % 0.5:
+            if asked is None or not is_possible_mark(mark, asked.marks):
                 self._differs(subject, "the key has no room for it", _shown(values[0]), choice=False)
                 continue
             old = teacher.stored(self._store, table, here.id, asked.name)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from inkgrade.errors import UsageError
 from inkgrade.marking.key import Question
+from inkgrade.marking.results import is_possible_mark
 from inkgrade.station.store import audit, exams, scripts
 from inkgrade.station.store.database import NotFoundError, Store
 
@@ -33,7 +34,7 @@ def set_marks(
     """Gives one mark to one or several answers. None holds them in review."""
     with store.writing():
         asked = _question(store, exam, question)
-        if mark is not None and not (0 <= mark <= asked.marks and mark % 0.5 == 0):
+        if mark is not None and not is_possible_mark(mark, asked.marks):
             raise UsageError(f"A mark for question {asked.name} is a multiple of 0.5 up to {asked.marks:g}")
         changes = [Change("teacher_marks", script, asked.name, [mark]) for script in script_ids]
         apply(store, exam, who, "mark", changes)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -47,3 +48,11 @@ def sane(tmp_path, monkeypatch):
     (folder / "test.conf").write_text('number_of_devices 1\ntest-picture "Solid white"\ngeometry_max 40.0\n')
     monkeypatch.setenv("SANE_CONFIG_DIR", str(folder))
     return folder / "test.conf"
+
+
+@pytest.fixture
+def ctrl_c():
+    """Presses it. A test run started in the background inherits an order to ignore it."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda *_: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, earlier)

@@ -40,9 +40,12 @@ def small_graph(fixed_batch: bool = False, layout: int = 0, classes: int = 5) ->
         "classes": rng.normal(0, 1, (16, classes)).astype(np.float32),
         "flat": np.array([2, 16, 8] if fixed_batch else [0, 16, -1], np.int64),
         "joined": np.array([0, 0, 16], np.int64),
+        "two": np.array([2], np.int64),
+        "eight": np.array([8], np.int64),
     }
     node = helper.make_node
     order = {"layout": layout} if layout else {}
+    lstm_inputs = ["steps", "w", "r", "", "", "zeros", "zeros"]
     nodes = [
         node("Cast", ["stored"], ["wide"], to=TensorProto.FLOAT),
         node("Mul", ["wide", "scale"], ["kernel"]),
@@ -50,7 +53,10 @@ def small_graph(fixed_batch: bool = False, layout: int = 0, classes: int = 5) ->
         node("Relu", ["maps"], ["active"]),
         node("Reshape", ["active", "flat"], ["columns"]),
         node("Transpose", ["columns"], ["steps"], perm=[2, 0, 1]),
-        node("LSTM", ["steps", "w", "r"], ["states"], hidden_size=8, direction="bidirectional", **order),
+        node("Shape", ["steps"], ["rows"], start=1, end=2),
+        node("Concat", ["two", "rows", "eight"], ["state_shape"], axis=0),
+        node("ConstantOfShape", ["state_shape"], ["zeros"]),
+        node("LSTM", lstm_inputs, ["states"], hidden_size=8, direction="bidirectional", **order),
         node("Transpose", ["states"], ["by_line"], perm=[2, 0, 1, 3]),
         node("Reshape", ["by_line", "joined"], ["features"]),
         node("MatMul", ["features", "classes"], ["logits"]),

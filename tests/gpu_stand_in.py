@@ -13,6 +13,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -100,6 +101,7 @@ class Stream:
         if not self._driver.succeeds("synchronize"):
             self.queue.clear()
             self.users.clear()
+            self._driver.lost = True
             raise DriverError("an illegal memory access was encountered")
         while self.queue:
             self.queue.pop(0)()
@@ -107,16 +109,20 @@ class Stream:
 
 
 class Driver:
-    """`pycuda.driver`, with its one device and context. The calls named in `failing` fail."""
+    """`pycuda.driver`, with its one device and context. The calls named in `failing` fail.
+
+    A fault shows when a stream is synchronized, and from then on every call fails: the context is `lost`.
+    """
 
     Error = DriverError
-    device_attribute = SimpleNamespace(INTEGRATED="integrated")
+    device_attribute = SimpleNamespace(INTEGRATED="integrated", MULTIPROCESSOR_COUNT="multiprocessors")
     host_alloc_flags = SimpleNamespace(DEVICEMAP=2)
 
     def __init__(self, integrated: bool = False) -> None:
         self.integrated = integrated
         self.calls: list[str] = []
         self.failing: set[str] = set()
+        self.lost = False
         self.streams: dict[int, Stream] = {}
         self.most_at_once = 0
         self.copied = 0
@@ -138,7 +144,7 @@ class Driver:
     def succeeds(self, call: str) -> bool:
         assert self.depth > 0, f"{call} with no context current on this thread"
         self.calls.append(call)
-        return call not in self.failing
+        return not self.lost and call not in self.failing
 
     def watch(self, thing: Any, name: str) -> Any:
         """Record when it is freed, and whether a context was current."""
@@ -164,7 +170,7 @@ class Driver:
             name=lambda: "Stand-in",
             pci_bus_id=lambda: "0000:01:00.0",
             compute_capability=lambda: (8, 7),
-            get_attribute={"integrated": self.integrated}.__getitem__,
+            get_attribute={"integrated": self.integrated, "multiprocessors": 8}.__getitem__,
             retain_primary_context=lambda: self,
         )
 
@@ -252,6 +258,8 @@ class Graphs:
 
     def cuGraphInstantiate(self, graph: list[Any], flags: int) -> tuple[int, Any]:
         assert graph, "an empty graph would leave the outputs as they were"
+        if "record_all" in self._driver.failing:
+            graph = [lambda: None]  # the work was done on the host, or on a stream outside the capture
         return (0, self._made(list(graph))) if self._driver.succeeds("instantiate") else (2, None)
 
     def cuGraphLaunch(self, graph: list[Any], handle: int) -> tuple[int]:
@@ -280,6 +288,7 @@ class TensorRT:
 
     __version__ = "10.3.0"
     ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED="user")
+    TensorLocation = SimpleNamespace(DEVICE="device", HOST="host")
 
     class ILogger:
         Severity = SimpleNamespace(INFO=3)
@@ -287,9 +296,11 @@ class TensorRT:
     def __init__(self, driver: Driver, rtx: bool) -> None:
         self.driver, self.rtx = driver, rtx
         self.distort: Callable[[bytes, np.ndarray], np.ndarray] = lambda plan, output: output
+        self.on_host: set[str] = set()
+        self.pending_error = False  # of its own CUDA runtime, which the next run reports
         self.configs: list[dict[str, Any]] = []
         if rtx:
-            self.DynamicShapesKernelSpecializationStrategy = SimpleNamespace(NONE="none")
+            self.DynamicShapesKernelSpecializationStrategy = SimpleNamespace(NONE="none", EAGER="eager")
             self.CudaGraphStrategy = SimpleNamespace(WHOLE_GRAPH_CAPTURE="whole")
 
     def nptype(self, dtype: int) -> np.dtype:
@@ -305,9 +316,14 @@ class Runtime:
 
     def deserialize_cuda_engine(self, plan: bytes) -> Any:
         if not self._trt.driver.succeeds("deserialize") or plan == b"stale":
-            self._logger.log(1, "made by another version")
+            self._log(1, "made by another version")
             return None
+        self._log(3, "Loaded engine size")
         return self._trt.driver.watch(Engine(self._trt, plan), "engine")
+
+    def _log(self, severity: int, message: str) -> None:
+        with suppress(BaseException):  # nothing gets out of a callback
+            self._logger.log(severity, message)
 
 
 class RuntimeConfig:
@@ -348,6 +364,9 @@ class Engine:
 
     def get_tensor_dtype(self, name: str) -> int:
         return self._types[name]
+
+    def get_tensor_location(self, name: str) -> str:
+        return "host" if name in self._trt.on_host else "device"
 
     def create_runtime_config(self) -> RuntimeConfig:
         assert self._trt.rtx, "TensorRT 10.3 has no runtime config"
@@ -418,7 +437,11 @@ class Context:
             assert self._has_run and not self._trt.rtx, "recorded before its first run, or behind RTX's back"
             stream.spoilt = not self._driver.succeeds("record")
             self._recorded = not stream.spoilt
-        if (stream.recording is not None and stream.spoilt) or not self._driver.succeeds("execute"):
+            if stream.spoilt:
+                self._trt.pending_error = True
+                return False
+        pending, self._trt.pending_error = self._trt.pending_error, False
+        if pending or not self._driver.succeeds("execute"):
             return False
         self._has_run = True
         if stream.recording is None:

@@ -109,6 +109,17 @@ def test_an_onnx_file_runs_at_each_shape_with_int8_from_its_samples(bench, gpu):
         assert least <= result.difference_from_fp32 <= most
 
 
+def test_the_first_input_may_be_a_scalar(bench, gpu):
+    graph = small_graph()
+    graph.graph.initializer.remove(next(each for each in graph.graph.initializer if each.name == "scale"))
+    graph.graph.input.insert(0, onnx.helper.make_tensor_value_info("scale", onnx.TensorProto.FLOAT, []))
+    onnx.save(graph, "scaled.onnx")
+    np.savez("scaled.npz", scale=0.004, **lines(4, 32))
+    status, results = bench("--model", "scaled.onnx", "--samples", "scaled.npz", "--batch", 2)
+    assert status == 0 and len(results) == 5
+    assert all(result.batch == 2 and result.difference_from_fp32 < 0.1 for result in results)
+
+
 def test_a_setting_that_fails_is_reported_beside_the_others(bench, gpu, capsys):
     gpu.driver.failing = {"deserialize"}
     status, results = bench("--model", "small.onnx", "--shape", "2x1x8x32", "--precision", "fp32")

@@ -15,7 +15,8 @@ import pytest
 from PIL import Image
 from store_samples import NAMES, SAMPLES, grade
 
-from inkgrade.station.cluster.client import is_private
+from inkgrade.errors import BackendError
+from inkgrade.station.cluster.client import ClusterReader, is_private
 from inkgrade.station.store import Store, readings
 
 needs_dask = pytest.mark.skipif(not find_spec("distributed"), reason="needs the cluster extra")
@@ -128,6 +129,17 @@ def test_marks_equal_a_local_runs_when_a_worker_is_killed(tmp_path, monkeypatch)
         assert read_by_then[0] < 15 and len(client.nthreads()) == 1
         assert len(client.get_events("inkgrade")) == 2, "each worker loads the recognizer once"
     assert (tmp_path / "spread" / "marks.csv").read_bytes() == (tmp_path / "local" / "marks.csv").read_bytes()
+
+
+@needs_dask
+def test_a_client_that_lost_its_scheduler_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("inkgrade.station.cluster.client._CHECK_SECONDS", -1)
+    with cluster(tmp_path, 0) as (address, _):
+        reader = ClusterReader(address)
+        assert "0 worker threads" in reader.description
+        reader._client.close()  # as Dask does when it gives up reconnecting
+        with pytest.raises(BackendError, match="same command resumes"):
+            _ = reader.description
 
 
 @needs_dask

@@ -19,7 +19,9 @@ from inkgrade.engine.check import TOLERANCE, difference, load_samples
 from inkgrade.engine.design import design_engine, plain_graph, reference_cases
 from inkgrade.engine.device import open_device
 from inkgrade.engine.graphs import evaluator
+from inkgrade.engine.half import to_half
 from inkgrade.engine.strip_batches import StripBatches
+from inkgrade.engine.weights import expand_weights
 from inkgrade.errors import BackendError, UsageError
 
 
@@ -97,6 +99,14 @@ def test_heavy_layers_go_to_fp16_and_softmax_stays(tmp_path):
     graph = onnx.load_from_string(design_engine(small_model(tmp_path), "fp16").graph).graph
     in_half = {node.op_type for node in graph.node if node.output[0].endswith("::fp16")}
     assert {"Conv", "LSTM", "MatMul"} <= in_half and "LogSoftmax" not in in_half
+
+
+@pytest.mark.parametrize("inputs", [[], ["", "", "zeros"], ["", "rows", "zeros", "zeros"]])
+def test_an_lstm_that_the_parser_would_complete_in_fp32_stays_there(inputs):
+    graph = small_graph()
+    lstm = next(node for node in graph.graph.node if node.op_type == "LSTM")
+    lstm.input[3:] = inputs
+    assert lstm in to_half(expand_weights(graph)).graph.node
 
 
 def test_a_batch_first_lstm_is_refused(tmp_path):

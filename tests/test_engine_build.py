@@ -55,18 +55,33 @@ def test_an_unknown_operator_is_named(library, tmp_path):
         build(small_model(tmp_path, graph), "fp32", library)
 
 
+def test_ctrl_c_ends_a_build(library, tmp_path, monkeypatch, ctrl_c):
+    said = []
+
+    def log(severity, message):
+        said.append(message)
+        ctrl_c()
+
+    design = design_engine(model := small_model(tmp_path), "fp16")
+    monkeypatch.setattr(type(library.logger), "log", lambda _, *words: log(*words))
+    with pytest.raises(KeyboardInterrupt):
+        build_plan(model, design, library)
+    assert said and not any("generation completed" in message for message in said)
+
+
 def test_the_runtime_calls_exist_in_the_real_bindings():
     """They cannot be made without a GPU, but a misspelt one shows."""
     calls = {
         trt.ICudaEngine: "create_runtime_config create_execution_context num_io_tensors get_tensor_name "
-        "get_tensor_dtype device_memory_size_v2",
+        "get_tensor_dtype get_tensor_location device_memory_size_v2",
         trt.IExecutionContext: "set_optimization_profile_async set_input_shape infer_shapes "
         "get_tensor_shape set_tensor_address set_device_memory execute_async_v3",
         trt.IRuntimeConfig: "dynamic_shapes_kernel_specialization_strategy create_runtime_cache "
         "set_runtime_cache set_execution_context_allocation_strategy cuda_graph_strategy",
         trt.IRuntimeCache: "serialize deserialize",
         trt.IBuilderConfig: "num_compute_capabilities set_compute_capability",
-        trt.DynamicShapesKernelSpecializationStrategy: "NONE",
+        trt.DynamicShapesKernelSpecializationStrategy: "NONE EAGER",
+        trt.TensorLocation: "DEVICE",
         trt.CudaGraphStrategy: "WHOLE_GRAPH_CAPTURE",
         trt.ExecutionContextAllocationStrategy: "USER_MANAGED",
         trt.ComputeCapability: "CURRENT",

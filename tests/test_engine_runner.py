@@ -1,6 +1,7 @@
 """The TensorRT runner's logic, against stand-ins for the driver. No GPU takes part."""
 
 import dataclasses
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +18,7 @@ from inkgrade.engine import open_runner
 from inkgrade.engine.cache import Engine, engine_path, load_engine, save_engine
 from inkgrade.engine.check import TOLERANCE, difference
 from inkgrade.engine.engines import build_and_load, build_checked
-from inkgrade.errors import BackendError
+from inkgrade.errors import BackendError, GpuError
 from inkgrade.reading.recognizer import Recognizer
 
 WIDTHS = [5, 32, 33, 250, 256, 257, 100, 700, 1024, 90, 64]
@@ -130,23 +131,48 @@ def test_an_engine_is_built_once_in_fp16(gpu):
     assert gpu.builds == ["fp16"]
 
 
-def test_damaged_and_stale_engines_are_rebuilt(gpu):
+@pytest.mark.parametrize("gpu", ["rtx"], indirect=True)
+def test_a_damaged_engine_is_named_and_rebuilt(gpu, caplog):
     open_runner(gpu.model).close()
-    gpu.path.write_bytes(gpu.path.read_bytes()[:-1])
-    open_runner(gpu.model).close()
+    sound, middle = gpu.path.read_bytes(), gpu.path.stat().st_size // 2
+    flipped = sound[:middle] + bytes([sound[middle] ^ 1]) + sound[middle + 1 :]
+    for builds, content in enumerate([b"", sound[:-1], sound + b"\0", bytes(len(sound)), flipped], 2):
+        gpu.path.write_bytes(content)
+        caplog.clear()
+        with open_runner(gpu.model, "tensorrt") as runner:
+            assert runner.run(lines(2, 32))["scores"].shape == (2, 8, 5)
+        assert f"{gpu.path} is damaged" in caplog.text
+        assert len(gpu.builds) == builds and load_engine(gpu.path)
+
+
+def test_an_engine_that_tensorrt_refuses_is_rebuilt(gpu, caplog):
     save_engine(gpu.path, Engine("fp16", b"stale"))
-    open_runner(gpu.model).close()
-    assert len(gpu.builds) == 3 and load_engine(gpu.path).plan != b"stale"
+    open_runner(gpu.model, "tensorrt").close()
+    assert "made by another version" in caplog.text and load_engine(gpu.path).plan != b"stale"
+
+
+def test_ctrl_c_in_the_logger_is_not_lost(gpu, monkeypatch, ctrl_c):
+    monkeypatch.setattr(gpu.library.logger, "log", ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        gpu.load()
+    assert not gpu.driver.memory and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_tensor_on_the_host_never_gets_a_gpu_address(gpu):
+    gpu.trt.on_host = {"scores"}
+    with pytest.raises(BackendError, match="'scores' on the host"):
+        gpu.load()
 
 
 def test_the_cache_key_follows_model_library_and_gpu(gpu, tmp_path):
     paths = {gpu.path, engine_path(small_model(tmp_path / "other", min_width=8), gpu.library, gpu.device)}
     retrained = dataclasses.replace(gpu.model, files={"graph": {"sha256": "other"}})
     paths.add(engine_path(retrained, gpu.library, gpu.device))
-    for thing, field in [(gpu.library, "title"), (gpu.device, "name"), (gpu.device, "capability")]:
+    of_gpu = [(gpu.device, field) for field in ("name", "capability", "multiprocessors")]
+    for thing, field in [(gpu.library, "title"), *of_gpu]:
         setattr(thing, field, "other")
         paths.add(engine_path(gpu.model, gpu.library, gpu.device))
-    assert len(paths) == 6
+    assert len(paths) == 7
 
 
 def test_an_unwritable_cache_only_warns(gpu, tmp_path, caplog):
@@ -212,7 +238,7 @@ def test_fixed_shapes_replay_graphs_in_two_lanes_and_copy_little(gpu):
     assert gpu.driver.copied == (0 if gpu.driver.integrated else 12 * a_line)
 
 
-@pytest.mark.parametrize("call", ["begin_capture", "record", "instantiate", "import"])
+@pytest.mark.parametrize("call", ["begin_capture", "record", "record_all", "instantiate", "import"])
 def test_an_engine_that_cannot_be_recorded_still_runs(gpu, call, monkeypatch):
     gpu.driver.failing, inks = {call}, strips(WIDTHS)
     if call == "import":
@@ -222,7 +248,7 @@ def test_an_engine_that_cannot_be_recorded_still_runs(gpu, call, monkeypatch):
         assert_read_as_on_cpu(gpu.recognizer, inks, runner.log_probs(inks, padded(inks)))
 
 
-@pytest.mark.parametrize("calls", [{"launch", "execute"}, {"synchronize"}, {"dtoh", "launch"}])
+@pytest.mark.parametrize("calls", [{"launch", "execute"}, {"dtoh", "launch"}])
 def test_a_failure_in_mid_page_gives_no_lines_and_spoils_no_later_page(gpu, calls):
     inks = strips(WIDTHS)
     with gpu.load(gpu.recognizer) as runner:
@@ -231,6 +257,16 @@ def test_a_failure_in_mid_page_gives_no_lines_and_spoils_no_later_page(gpu, call
             runner.log_probs(inks, padded(inks))
         gpu.driver.failing = set()
         assert_read_as_on_cpu(gpu.recognizer, inks, runner.log_probs(inks, padded(inks)))
+
+
+def test_a_fault_on_the_gpu_fails_every_later_page_and_still_closes(gpu):
+    inks = strips(WIDTHS)
+    with gpu.load(gpu.recognizer) as runner:
+        for calls in ({"synchronize"}, set()):
+            gpu.driver.failing = calls
+            with pytest.raises(GpuError, match="illegal memory access"):
+                runner.log_probs(inks, padded(inks))
+    assert not gpu.driver.memory
 
 
 @pytest.mark.parametrize(
@@ -263,8 +299,10 @@ def test_rtx_records_its_own_graphs_and_keeps_its_kernels(gpu):
     open_runner(gpu.recognizer).close()
     config = gpu.trt.configs[-1]
     assert config["cuda_graph_strategy"] == "whole" and config["cache"].taken == [b"kernels"]
+    assert config["dynamic_shapes_kernel_specialization_strategy"] == "eager"
     open_runner(gpu.model).close()
     assert gpu.trt.configs[-1]["cuda_graph_strategy"] is None
+    assert gpu.trt.configs[-1]["dynamic_shapes_kernel_specialization_strategy"] == "none"
 
 
 def test_build_keeps_an_engine_that_doctor_finds(gpu, capsys):

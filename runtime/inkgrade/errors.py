@@ -19,3 +19,7 @@ class BundleError(InkgradeError):
 
 class BackendError(InkgradeError):
     """A back end cannot start, or failed while running."""
+
+
+class GpuError(BackendError):
+    """The driver reported a failure. After most, CUDA fails every call until the process ends."""

@@ -37,10 +37,12 @@ found=$("$python" -c 'import platform as p; print(*p.python_version_tuple()[:2],
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    from inkgrade.engine.library import is_jetson
+
     parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder for the kit")
     parser.add_argument(
         "--extras",
-        default="station,jetson" if Path("/etc/nv_tegra_release").exists() else "station",
+        default="station,jetson" if is_jetson() else "station",
         metavar="A,B",
         help="default here: %(default)s; jetson, tensorrt and tensorrt-rtx compile pycuda",
     )

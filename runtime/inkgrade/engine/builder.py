@@ -6,6 +6,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from inkgrade.bundle import Model
+from inkgrade.engine.interrupts import held_interrupt
 from inkgrade.engine.library import Library
 from inkgrade.engine.profiles import profiles_of
 from inkgrade.errors import BackendError
@@ -19,7 +20,7 @@ _one_build_at_a_time = threading.Lock()  # the log is shared, and a build takes 
 def build_plan(model: Model, design: Design, library: Library, this_gpu_only: bool = False) -> bytes:
     """Where there is a GPU it must be active. `this_gpu_only` overrides TensorRT-RTX's default targets."""
     trt = library.trt
-    with _one_build_at_a_time:
+    with _one_build_at_a_time, held_interrupt() as interrupted:
         library.take_messages()
         try:
             builder = trt.Builder(library.logger)
@@ -32,6 +33,7 @@ def build_plan(model: Model, design: Design, library: Library, this_gpu_only: bo
             reason = parser.get_error(0) if parser.num_errors else "it gave no reason"
             raise BackendError(f"{library.title} cannot read the {model.name}: {reason}. Use --backend cpu.")
         config = _configure(builder, model, design, library, this_gpu_only)
+        config.progress_monitor = _stopper(trt, interrupted)
         plan = builder.build_serialized_network(network, config)
         if plan is None:
             raise library.failure(f"build the {model.name}")
@@ -43,6 +45,21 @@ def build_plan(model: Model, design: Design, library: Library, this_gpu_only: bo
                     f"batch and a larger minimum size. {library.title} says: {message}"
                 )
         return bytes(plan)
+
+
+def _stopper(trt: Any, interrupted: threading.Event) -> Any:
+    """A build can take minutes, and only its progress monitor can end it."""
+
+    class Stopper(trt.IProgressMonitor):  # type: ignore[misc]
+        def phase_start(self, *_: object) -> None:
+            pass
+
+        phase_finish = phase_start
+
+        def step_complete(self, *_: object) -> bool:
+            return not interrupted.is_set()
+
+    return Stopper()
 
 
 def _configure(builder: Any, model: Model, design: Design, library: Library, this_gpu_only: bool) -> Any:

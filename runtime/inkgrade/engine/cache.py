@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+import logging
 import os
 import platform
 from dataclasses import dataclass
@@ -14,10 +15,13 @@ from inkgrade.atomic import replace_file
 from inkgrade.bundle import Model
 from inkgrade.engine.device import Device
 from inkgrade.engine.library import Library
+from inkgrade.engine.line_format import line_format
 from inkgrade.errors import BackendError
 
+log = logging.getLogger(__name__)
+
 # Raise this whenever the file layout, the builder's options or the graph rewrites change.
-RECIPE = 3
+RECIPE = 4
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
@@ -36,8 +40,10 @@ def cache_folder() -> Path:
 def engine_path(model: Model, library: Library, device: Device) -> Path:
     """Precision is inside the file, not in its name, so the engine built last is the one that runs."""
     shapes = {name: dataclasses.astuple(shapes) for name, shapes in model.inputs.items()}
-    machine = [library.title, device.name, device.capability, platform.system(), platform.machine()]
-    built_in = [model.settings.get(name) for name in ("paper", "ink", "width_step", "decoding")]
+    # Every Orin board calls its GPU "Orin", but a plan may hang on one with fewer multiprocessors.
+    gpu = [device.name, device.capability, device.multiprocessors]
+    machine = [library.title, *gpu, platform.system(), platform.machine()]
+    built_in = [*dataclasses.astuple(line_format(model)), model.settings.get("decoding")]
     key = json.dumps([RECIPE, model.sha256("graph"), shapes, built_in, machine], sort_keys=True)
     return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
 
@@ -50,6 +56,7 @@ def load_engine(path: Path) -> Engine | None:
         return None
     body = content[_DIGEST_SIZE:]
     if hashlib.sha256(body).digest() != content[:_DIGEST_SIZE]:
+        log.warning("The cached engine %s is damaged.", path)
         return None
     header, _, blobs = body.partition(b"\n")
     precision, plan_size, rows = json.loads(header)

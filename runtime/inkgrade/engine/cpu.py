@@ -78,11 +78,14 @@ class CpuRunner(Runner):
         self._session = None
 
     def _run(self, feeds: Mapping[str, np.ndarray]) -> Arrays:
-        count = len(next(iter(feeds.values())))
-        if self.precision != "int8" or count == 1:
+        counts = {len(array) for array in feeds.values() if array.ndim}
+        if self.precision != "int8" or len(counts) != 1 or counts == {1}:
             return self._run_together(feeds)
         # Recurrent and dense layers scale by the range of their whole input, so rows would sway each other.
-        rows = [self._run_together({name: feeds[name][[row]] for name in feeds}) for row in range(count)]
+        rows = [
+            self._run_together({name: array[[row]] if array.ndim else array for name, array in feeds.items()})
+            for row in range(counts.pop())
+        ]
         return {name: np.concatenate([row[name] for row in rows]) for name in self._output_names}
 
     def _run_together(self, feeds: Mapping[str, np.ndarray]) -> Arrays:

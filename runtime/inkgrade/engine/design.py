@@ -14,6 +14,7 @@ from inkgrade.engine.check import Case, difference, load_samples, stretch
 from inkgrade.engine.graphs import evaluator, nested_nodes
 from inkgrade.engine.half import RECURRENT, to_half
 from inkgrade.engine.int8 import calibrate, to_int8
+from inkgrade.engine.line_format import line_format
 from inkgrade.engine.profiles import width_buckets
 from inkgrade.engine.runner import Arrays
 from inkgrade.engine.strip_batches import StripBatches
@@ -94,7 +95,7 @@ def _proven_strip_graph(graph: onnx.ModelProto, model: Model) -> onnx.ModelProto
     if not _reads_lines(model):
         return None
     strip_graph = to_strip_graph(graph, model)
-    least, step = model.inputs["image"].min, model.settings.get("width_step", 32)
+    least, step = model.inputs["image"].min, line_format(model).width_step
     widths = [least[-1], *range(step, width_buckets(model)[0], step)[-2:]]
     sample = load_samples(model)["image"]
     try:

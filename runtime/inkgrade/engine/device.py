@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from inkgrade.engine.library import install_advice
-from inkgrade.errors import BackendError
+from inkgrade.errors import BackendError, GpuError
 
 
 class Device:
@@ -22,6 +22,7 @@ class Device:
         self.name: str = gpu.name()
         self.pci_bus_id: str = gpu.pci_bus_id()
         self.capability = "{}.{}".format(*gpu.compute_capability())
+        self.multiprocessors: int = gpu.get_attribute(cuda.device_attribute.MULTIPROCESSOR_COUNT)
         self.shares_host_memory = bool(gpu.get_attribute(cuda.device_attribute.INTEGRATED))
         # TensorRT works in the primary context. pycuda.autoinit would tie another to the importing thread.
         self._context = gpu.retain_primary_context()
@@ -36,7 +37,7 @@ class Device:
             finally:
                 self._context.pop()
         except self.cuda.Error as error:
-            raise BackendError(f"The GPU ({self.name}) failed: {error}") from error
+            raise GpuError(f"The GPU ({self.name}) failed: {error}") from error
 
 
 @functools.cache
@@ -46,7 +47,9 @@ def open_device() -> Device:
     except ModuleNotFoundError as error:
         raise BackendError(f"pycuda is not installed. {install_advice()}") from error
     except ImportError as error:
-        raise BackendError(f"pycuda does not load ({error}). Install NVIDIA's driver.") from error
+        # pycuda is linked with cuRAND, which comes with the toolkit and not with the driver.
+        cure = "the CUDA toolkit's cuRAND" if "curand" in str(error) else "NVIDIA's driver"
+        raise BackendError(f"pycuda does not load ({error}). Install {cure}.") from error
     try:
         return Device(cuda)
     except cuda.Error as error:

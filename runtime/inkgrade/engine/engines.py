@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ from inkgrade.errors import BackendError
 
 log = logging.getLogger(__name__)
 
+_one_at_a_time = threading.Lock()  # TensorRT keeps its first logger, so two threads must not each make one
+
 
 @dataclass(frozen=True)
 class CheckedEngine:
@@ -29,8 +32,9 @@ class CheckedEngine:
 def open_tensorrt(model: Model) -> TensorRTRunner:
     """Run the cached engine, or build one if there is none that loads."""
     require_flavour()
-    device = open_device()  # before the library, which is slow to load
-    library = load_library()
+    with _one_at_a_time:
+        device = open_device()  # before the library, which is slow to load
+        library = load_library()
     path = engine_path(model, library, device)
     if engine := load_engine(path):
         try:

@@ -13,6 +13,7 @@ import numpy as np
 
 from inkgrade.engine.cache import Engine
 from inkgrade.engine.device import Device
+from inkgrade.engine.interrupts import held_interrupt
 from inkgrade.engine.lane import Lane
 from inkgrade.engine.library import Library
 from inkgrade.engine.profiles import Profile, is_fixed
@@ -39,7 +40,7 @@ class Execution:
         self._kernel_cache: Any = None
         self._config: Any = None
         try:
-            with device.active():
+            with held_interrupt(), device.active():
                 self._load(engine, all(map(is_fixed, profiles)))
         except BaseException:
             self.close()
@@ -126,6 +127,11 @@ class Execution:
             self._configure_compiler(engine.kernels, has_fixed_shapes)
             self._config.set_execution_context_allocation_strategy(own_scratch)
         names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
+        for name in names:
+            if self._engine.get_tensor_location(name) != trt.TensorLocation.DEVICE:
+                raise BackendError(
+                    f"TensorRT keeps the {self._name}'s {name!r} on the host, as a shape. Use --backend cpu."
+                )
         tensors = {name: np.dtype(trt.nptype(self._engine.get_tensor_dtype(name))) for name in names}
         for lane in self._lanes:
             lane.open(
@@ -139,9 +145,11 @@ class Execution:
         self._config = self._engine.create_runtime_config()
         self._require(self._config is not None, "configure")
         # By default it compiles again for each new shape and swaps kernels mid-run. The kernels that mark
-        # should be the ones that were checked.
+        # should be the ones that were checked: those of each fixed shape, or else the general ones.
         strategies = trt.DynamicShapesKernelSpecializationStrategy
-        self._config.dynamic_shapes_kernel_specialization_strategy = strategies.NONE
+        self._config.dynamic_shapes_kernel_specialization_strategy = (
+            strategies.EAGER if has_fixed_shapes else strategies.NONE
+        )
         if has_fixed_shapes:
             self._config.cuda_graph_strategy = trt.CudaGraphStrategy.WHOLE_GRAPH_CAPTURE
         self._kernel_cache = self._config.create_runtime_cache()

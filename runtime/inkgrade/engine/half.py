@@ -23,7 +23,6 @@ FOLLOWERS = {
 MASK = np.float32(-1e4)
 _LARGEST = float(np.finfo(np.float16).max)
 _SMALLEST = float(np.finfo(np.float16).tiny)
-_SEQUENCE_LENS = slice(4, 5)
 
 
 def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -64,14 +63,24 @@ def _goes_half(
 ) -> bool:
     if not operands or not all(_fits(constants[name]) for name in operands if name in constants):
         return False
-    if node.op_type in RECURRENT and any(node.input[_SEQUENCE_LENS]):
-        return False  # TensorRT's parser refuses this in fp16
+    if _parser_adds_fp32(node):
+        return False
     if node.op_type == "Mul" and node.input[0] == node.input[1]:
         return False  # a square, as in a hand-written norm, overflows from 256 up
     if node.op_type in HEAVY:
         return True
     variables = {name for name in operands if name not in constants}
     return node.op_type in FOLLOWERS and bool(variables) and variables <= made_in_half
+
+
+def _parser_adds_fp32(node: onnx.NodeProto) -> bool:
+    """TensorRT's parser, in JetPack 6 at least, builds these with fp32 constants, which fp16 cannot meet."""
+    if node.op_type == "Gemm":
+        return any(item.name in ("alpha", "beta") and item.f != 1 for item in node.attribute)
+    if node.op_type not in RECURRENT:
+        return False
+    lengths, hidden, cell = [*node.input, "", "", "", ""][4:7]
+    return bool(lengths) or not hidden or (node.op_type == "LSTM" and not cell)
 
 
 def _fits(value: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ from inkgrade.engine.runner import Arrays
 from inkgrade.errors import BackendError
 
 _NON_BLOCKING = 1  # CU_STREAM_NON_BLOCKING, for which pycuda has no name
+_UNWRITTEN = 113  # fits every type, and is an unlikely output
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -98,18 +99,35 @@ class Lane:
         may_capture = not self._library.is_rtx  # which records graphs itself
         for index, shapes in self._bound.items():
             self._set_addresses(index)
-            try:
-                # TensorRT finishes setting a context up in its first run, which must not be recorded.
-                self.start({name: np.zeros(shapes[name], each.dtype) for name, each in self.inputs.items()})
-            finally:
-                self.wait()
-            may_capture = may_capture and self._capture(index)
+            # TensorRT finishes setting a context up in its first run, which must not be recorded.
+            expected = self._trial(shapes)
+            may_capture = may_capture and self._capture(index, expected)
 
-    def _capture(self, index: int) -> bool:
+    def _trial(self, shapes: Shapes) -> list[bytes]:
+        """The outputs for inputs of zeros. They are spoilt first, so that what is not written shows."""
+        self._resize(shapes)
+        try:
+            for buffer in self._outputs.values():
+                buffer.array[...] = _UNWRITTEN
+                buffer.upload(self._stream)
+            self.wait()
+            self.start({name: np.zeros(shapes[name], each.dtype) for name, each in self.inputs.items()})
+        finally:
+            self.wait()
+        return [buffer.array.tobytes() for buffer in self._outputs.values()]
+
+    def _capture(self, index: int, expected: list[bytes]) -> bool:
         if graph := capture(self._stream.handle, lambda: self._enqueue(index)):
             self.graphs[index] = graph
-        self._library.take_messages()  # a refused capture is no reason for some later failure
-        return graph is not None
+            # A recording that missed some of the work would answer with an earlier batch's lines.
+            if self._trial(self._bound[index]) == expected:
+                return True
+            self.graphs.pop(index).destroy()
+        # A failed capture can leave an error in TensorRT's CUDA runtime, which the next run would report.
+        self._enqueue(index)
+        self.wait()
+        self._library.take_messages()
+        return False
 
     def _profile_for(self, shapes: Shapes) -> int:
         for index, profile in enumerate(self._profiles):

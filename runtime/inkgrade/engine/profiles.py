@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from inkgrade.bundle import Model, ShapeRange
+from inkgrade.engine.line_format import line_format
 
 Profile = Mapping[str, ShapeRange]
 
@@ -21,7 +22,7 @@ def is_fixed(profile: Profile) -> bool:
 
 def width_buckets(model: Model) -> list[int]:
     """Each is about twice the last, so a page needs few calls and at most half of a row is padding."""
-    shapes, step = model.inputs["image"], model.settings.get("width_step", 32)
+    shapes, step = model.inputs["image"], line_format(model).width_step
     widths = [shapes.max[-1]]
     while (
         widths[-1] > (half := -(-widths[-1] // (2 * step)) * step) >= max(_NARROWEST_BUCKET, shapes.min[-1])

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from inkgrade.bundle import Model
+from inkgrade.engine.line_format import line_format
 from inkgrade.engine.profiles import width_buckets
 from inkgrade.engine.runner import Arrays
 from inkgrade.errors import BackendError
@@ -25,7 +26,7 @@ class StripBatches:
         self._height = model.inputs["image"].max[2]
         self._buckets = width_buckets(model)
         self._classes = len(model.settings["alphabet"])
-        self._paper, self._ink = model.settings.get("paper", 0.0), model.settings.get("ink", 1.0)
+        self._format = line_format(model)
 
     def log_probs(self, strips: Sequence[np.ndarray], widths: Sequence[int]) -> list[np.ndarray]:
         by_bucket = defaultdict(list)
@@ -51,7 +52,7 @@ class StripBatches:
 
     def run(self, feeds: Arrays) -> Arrays:
         """As the bundle's own graph would be called, for comparing the two."""
-        grey = (feeds["image"][:, 0] - self._paper) * (255 / (self._ink - self._paper))
+        grey = (feeds["image"][:, 0] - self._format.paper) * (255 / (self._format.ink - self._format.paper))
         strips = np.rint(grey).clip(0, 255).astype(np.uint8)
         return {"log_probs": np.stack(self.log_probs(list(strips), [strips.shape[2]] * len(strips)))}
 

@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 
 from inkgrade.bundle import Model
 from inkgrade.engine.graphs import Draft, copy_nodes, with_contents
+from inkgrade.engine.line_format import line_format
 from inkgrade.engine.padding import mask_padding
 
 # The beam search looks at 11 classes of a frame, and a word's evidence keeps 20.
@@ -17,13 +18,13 @@ KEPT_CLASSES = 32
 def to_strip_graph(graph: onnx.ModelProto, model: Model) -> onnx.ModelProto:
     """`graph` takes `image` and gives `log_probs`, and must have had its weights expanded."""
     _, channels, height, _ = model.inputs["image"].max
-    paper, ink = model.settings.get("paper", 0.0), model.settings.get("ink", 1.0)
+    line = line_format(model)
     kept = min(KEPT_CLASSES, len(model.settings["alphabet"]))
 
     draft = Draft(graph, "strips")
     grey = draft.add("Cast", "line_strips", to=TensorProto.FLOAT)
-    grey = draft.add("Mul", grey, np.array((ink - paper) / 255, np.float32))
-    grey = draft.add("Add", grey, np.array(paper, np.float32))
+    grey = draft.add("Mul", grey, np.array((line.ink - line.paper) / 255, np.float32))
+    grey = draft.add("Add", grey, np.array(line.paper, np.float32))
     draft.add("Concat", *[grey] * channels, output="image", axis=1)
     mask_padding(draft, copy_nodes(graph), "image", "line_widths")
     count = draft.constant(np.array([kept], np.int64))

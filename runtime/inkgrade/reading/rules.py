@@ -8,21 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from inkgrade.engine.line_format import LineFormat
 from inkgrade.errors import BundleError
 
 
 @dataclass(frozen=True)
-class RecognizerRules:
+class RecognizerRules(LineFormat):
     alphabet: tuple[str, ...]
     height: int
     decoding: str = "ctc"
     channels: int = 1
-    paper: float = 0.0
-    ink: float = 1.0
     fit: str = "tight"
     min_width: int = 32
     max_width: int = 2048
-    width_step: int = 32
     # The language model's weight against the recognizer, and the reward for each character.
     language_weight: float = 0.0
     character_bonus: float = 0.0

@@ -149,7 +149,6 @@ class ClusterReader:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         from distributed import KilledWorker
-        from distributed.client import ClosedClientError
         from distributed.comm.core import FatalCommClosedError
 
         try:
@@ -158,8 +157,13 @@ class ClusterReader:
             raise BackendError(f"Workers keep dying on the same pages; see their logs. {_RESUMES}") from error
         except ImportError as error:
             raise BackendError(f"The scheduler and every worker need Inkgrade installed: {error}") from error
-        except (OSError, CancelledError, ClosedClientError, FatalCommClosedError) as error:
+        except (OSError, CancelledError, FatalCommClosedError) as error:
             raise BackendError(f"Cannot use the cluster at {self._address}: {error}. {_RESUMES}") from error
+        except Exception as error:
+            # A client that has lost its scheduler closes itself, and then fails differently in each call.
+            if self._client is None or self._client.status == "running":
+                raise
+            raise BackendError(f"The scheduler at {self._address} was lost. {_RESUMES}") from error
 
 
 def _security(address: str, tls: Tls) -> Any:

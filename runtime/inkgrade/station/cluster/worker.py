@@ -13,7 +13,7 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 from inkgrade.bundle import MANIFEST, Bundle
-from inkgrade.errors import BackendError, ScanError
+from inkgrade.errors import BackendError, GpuError, ScanError
 from inkgrade.pages import fetch_numbered
 from inkgrade.reading import PageReading, Reader
 from inkgrade.reading.reader import reading_fingerprint
@@ -62,4 +62,7 @@ def hold(content: bytes) -> bytes:
 
 def read(plugin: str, content: bytes, name: str, numbers: Sequence[int]) -> list[PageReading | ScanError]:
     recognition: Any = get_worker().plugins[plugin]
-    return list(recognition.reader().read_decoded(fetch_numbered(io.BytesIO(content), name, numbers)))
+    try:
+        return list(recognition.reader().read_decoded(fetch_numbered(io.BytesIO(content), name, numbers)))
+    except GpuError as error:
+        raise BackendError(f"Restart the worker {get_worker().address}. {error}") from error

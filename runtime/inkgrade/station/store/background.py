@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from inkgrade.errors import InkgradeError
+from inkgrade.errors import GpuError, InkgradeError
 from inkgrade.station.store.database import Store
 
 # The names of two settings: the back end that the marker runs on, and what has stopped it, if anything.
@@ -75,6 +75,10 @@ def _work(folder: str, models: str, backend: str) -> None:
                 store.set_setting(BACKEND, marker.reader.description)
             pause = 0 if marker.step() else _IDLE_SECONDS
             _report(store, "")
+        except GpuError as error:
+            _report(store, str(error))
+            time.sleep(_RETRY_SECONDS)
+            os._exit(1)  # Only a new process can use the GPU again, and the supervisor starts one.
         except InkgradeError as error:
             pause = _RETRY_SECONDS
             _report(store, str(error))

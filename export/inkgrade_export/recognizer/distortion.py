@@ -21,7 +21,7 @@ def distort(ink: torch.Tensor) -> torch.Tensor:
     x = torch.arange(width, device=ink.device).view(1, 1, -1) - (width - 1) / 2
     shift = field(2, 10) * each(0, 1.0)[:, None] + field(2, 32) * each(0, 1.5)[:, None]
     across = (x + y * each(-0.25, 0.25) + shift[:, 0]) * 2 / width
-    down = (y * each(0.88, 1.15) + each(-2, 2) + shift[:, 1]) * 2 / height
+    down = (y * each(0.88, 1.18) + each(-3, 3) + shift[:, 1]) * 2 / height
     ink = functional.grid_sample(ink, torch.stack([across, down], -1), align_corners=False)
     for axis in (2, 3):
         ink = torch.maximum(ink, ink.roll(1, axis) * each(-1.2, 1).clamp(min=0)[:, None])

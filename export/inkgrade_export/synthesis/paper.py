@@ -39,9 +39,12 @@ def scan(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         y = int(height - MARGIN + rng.uniform(-22, 6))
         left, right = rng.uniform(-0.3 * width, 1.3 * width, 2).astype(int).tolist()
         cv2.line(ink, (left, y), (right, y + int(rng.integers(-2, 3))), (rng.uniform(0.3, 0.8),), 1)
-    if rng.random() < 0.02:  # the side of a box
-        ink = np.pad(ink, MARGIN)
-        ink[:, rng.choice([3, -4])] = rng.uniform(0.4, 1)
+    if rng.random() < 0.03:  # the sides of a box
+        ink = np.pad(ink, ((MARGIN, MARGIN), rng.integers(5, 50, 2)))
+        ink[:, rng.choice([3, -4], 2)] = rng.uniform(0.4, 1)
+    if rng.random() < 0.08:  # dust
+        at = rng.integers(ink.shape[::-1]).tolist()
+        cv2.circle(ink, at, int(rng.integers(2)), (rng.uniform(0.4, 1),), -1)
     if rng.random() < 0.05:  # show-through
         ink = np.maximum(ink, cv2.blur(ink[::-1, ::-1], (3, 3)) * np.float32(rng.uniform(0.1, 0.3)))
     grey = np.clip(245 - ink * np.float32(rng.uniform(130, 230)), 0, 255).astype(np.uint8)

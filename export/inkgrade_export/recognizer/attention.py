@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from inkgrade_export.recognizer import backbones
-from inkgrade_export.recognizer.network import Network
+from inkgrade_export.recognizer.network import Network, ctc_loss
 
 MOST_TOKENS = 96  # the decoder is unrolled, since TensorRT cannot build a loop that appends to a list
 _DENSE = 128
 _END = 0  # the alphabet's blank, which also opens the text
 _IGNORED = -100
+_NEAR_TOKENS = 4
 
 
 class AttentionNetwork(Network):
@@ -30,14 +31,15 @@ class AttentionNetwork(Network):
         self.inception = backbones.inception(self.narrowing)
         self.context = QuadLSTM(2 * backbones.FEATURES // self.narrowing, self.units)
         self.decoder = _Decoder(4 * self.units, max(self.units, _DENSE), classes)
+        self.classify_columns = nn.Linear(4 * self.units, classes)  # only for training
 
     def forward(self, image: Tensor) -> Tensor:
         """Greedy decoding: each step is given the step before's likeliest token."""
-        cells = self._cells(image)
+        cells = self._grid(image).flatten(1, 2)
         step = self.decoder.steps(cells)
         token, scores = torch.zeros_like(cells[:, 0, 0], dtype=torch.long), []
         for _ in range(MOST_TOKENS):
-            scores.append(self.decoder.classify(step(self.decoder.embed(token))))
+            scores.append(self.decoder.classify(step(self.decoder.embed(token))[0]))
             token = scores[-1].argmax(1)
         logits = torch.stack(scores, 1).float()
         # Steps past the end are never trained, and back ends would disagree on their near ties.
@@ -46,19 +48,36 @@ class AttentionNetwork(Network):
         return (logits + 100 * (ends.cumsum(1) - ends).clamp(max=1) * is_end).log_softmax(-1)
 
     def loss(self, image: Tensor, classes: Tensor, lengths: Tensor) -> Tensor:
-        """Each step is given the true token before it."""
+        """Each step is given the true token before it.
+
+        Alone, the decoder spends thousands of steps finding where to look. So the columns also learn by CTC,
+        and attention pays for straying from where an evenly spaced text would have its token.
+        """
         texts = [nn.functional.pad(text, (0, 1), value=_END) for text in classes.split(lengths.tolist())]
         targets = pad_sequence(texts, padding_value=_IGNORED).to(image.device)
         before = nn.functional.pad(targets[:-1].clamp(min=_END), (0, 0, 1, 0), value=_END)
-        step = self.decoder.steps(self._cells(image))
-        logits = self.decoder.classify(torch.stack([step(token) for token in self.decoder.embed(before)]))
-        return nn.functional.cross_entropy(
-            logits.flatten(0, 1).float(), targets.flatten(), ignore_index=_IGNORED, reduction="sum"
+        grid = self._grid(image)
+        step = self.decoder.steps(grid.flatten(1, 2))
+        outputs, looks = map(torch.stack, zip(*map(step, self.decoder.embed(before)), strict=True))
+        logits = self.decoder.classify(outputs).flatten(0, 1).float()
+        reading = nn.functional.cross_entropy(
+            logits, targets.flatten(), ignore_index=_IGNORED, reduction="sum"
         )
+        columns = self.classify_columns(grid.sum(1)).float().log_softmax(-1)
+        straying = _straying(looks.float().unflatten(2, grid.shape[1:3]).sum(2), image, lengths)
+        return reading + ctc_loss(columns, classes, lengths) + straying[targets > _END].sum()
 
-    def _cells(self, image: Tensor) -> Tensor:
+    def _grid(self, image: Tensor) -> Tensor:
         grid = torch.cat([self.resnet(image), self.inception(image)], 1)
-        return self.context(grid.permute(0, 2, 3, 1)).flatten(1, 2)
+        return self.context(grid.permute(0, 2, 3, 1))
+
+
+def _straying(looks: Tensor, image: Tensor, lengths: Tensor) -> Tensor:
+    """`looks` is [tokens, batch, columns]. It grows as attention leaves each token's share of the ink."""
+    ink = nn.functional.adaptive_avg_pool1d(image.sum((1, 2)), looks.shape[2]) + 1e-3
+    tokens_before = (ink.cumsum(1) - ink / 2) / ink.sum(1, keepdim=True) * lengths.to(ink.device)[:, None]
+    distance = tokens_before - 0.5 - torch.arange(len(looks), device=ink.device)[:, None, None]
+    return -((looks * (-((distance / _NEAR_TOKENS) ** 2)).exp()).sum(2) + 1e-3).log()
 
 
 class NarrowAttentionNetwork(AttentionNetwork):
@@ -97,16 +116,17 @@ class _Decoder(nn.Module):
             nn.Linear(units + features, _DENSE), nn.ReLU(), nn.Linear(_DENSE, classes)
         )
 
-    def steps(self, cells: Tensor) -> Callable[[Tensor], Tensor]:
-        """A function from each embedded token to what the next is classified from. It keeps the state."""
+    def steps(self, cells: Tensor) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
+        """From each embedded token to what the next is classified from, and the attention. It keeps state."""
         keys = self.key(cells)
         state = (cells.new_zeros(cells.shape[0], self.cell.hidden_size),) * 2
 
-        def step(token: Tensor) -> Tensor:
+        def step(token: Tensor) -> tuple[Tensor, Tensor]:
             nonlocal state
             energies = self.energy((keys + self.query(state[0])[:, None]).tanh())
-            glimpse = (energies.transpose(1, 2).softmax(2) @ cells).flatten(1)
+            look = energies.transpose(1, 2).softmax(2)
+            glimpse = (look @ cells).flatten(1)
             state = self.cell(torch.cat([token, glimpse], 1), state)
-            return torch.cat([state[0], glimpse], 1)
+            return torch.cat([state[0], glimpse], 1), look.flatten(1)
 
         return step

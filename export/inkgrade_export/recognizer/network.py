@@ -66,6 +66,10 @@ class LineNetwork(Network):
         return logits.float().log_softmax(-1)
 
     def loss(self, image: torch.Tensor, classes: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
-        log_probs = self(image).transpose(0, 1)
-        frames = torch.full_like(lengths, len(log_probs))
-        return nn.functional.ctc_loss(log_probs, classes.to(image.device), frames, lengths, 0, "sum", True)
+        return ctc_loss(self(image), classes, lengths)
+
+
+def ctc_loss(log_probs: torch.Tensor, classes: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    """Summed over [batch, frames, classes]. A text too long for its frames counts for nothing."""
+    frames = torch.full_like(lengths, log_probs.shape[1])
+    return nn.functional.ctc_loss(log_probs.transpose(0, 1), classes, frames, lengths, 0, "sum", True)

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -43,6 +44,14 @@ def cause(request, monkeypatch):
 def test_tensorrt_without_a_gpu_names_the_cause(cause, tmp_path):
     with pytest.raises(BackendError, match=cause):
         open_runner(small_model(tmp_path), "tensorrt")
+
+
+def test_the_toolkits_stub_is_named_before_pycuda_meets_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pycuda.driver", Driver())
+    monkeypatch.setattr("ctypes.CDLL", lambda *_: SimpleNamespace(cuInit=lambda flags: 34))
+    open_device.cache_clear()
+    with pytest.raises(BackendError, match="stubs folder"):
+        open_device()
 
 
 def test_auto_takes_the_cpu_and_says_why(cause, tmp_path):

@@ -1,9 +1,13 @@
+import io
 import random
 import shutil
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
+
+from inkgrade.station.intake.frames import to_png
 
 pytest.importorskip("reportlab")
 
@@ -248,6 +252,40 @@ def test_a_driver_that_hangs_does_not_hide_how_the_stack_ended(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize(
+    "oddity",
+    [
+        "--hand-scanner=yes",
+        "--ppl-loss=7",
+        "--depth=1",
+        "--depth=16",
+        "--mode=Color",
+        "--mode=Color --depth=16",
+    ],
+)
+def test_a_sheet_of_unknown_length_padded_rows_or_any_depth_keeps_its_picture(sane, tmp_path, oddity):
+    arguments = ["--device-name=test:0", "--resolution=127", "--test-picture=Grid", *oddity.split()]
+    arguments += ["--format=pnm", "--batch=%d.pnm", "--batch-count=1"]
+    assert scanner._run_batch(arguments, str(tmp_path)) == ""
+    corner = np.asarray(Image.open(tmp_path / "1.png").convert("L"))[25:200:50, 25:150:50]
+    assert np.array_equal(corner > 127, np.indices((4, 3)).sum(axis=0) % 2 == 0), "squares of 10 mm"
+
+
+def test_a_sheet_shorter_than_announced_ends_there():
+    header = b"P5\n# SANE data follows\n2 5\n255\n"
+    assert np.asarray(Image.open(io.BytesIO(to_png(header + b"\1\2\3\4")))).tolist() == [[1, 2], [3, 4]]
+    assert to_png(header) == header
+
+
+def test_options_that_scanimage_would_refuse_are_not_set():
+    listing = "    --source Flatbed|Negative [inactive]\n    --page-height 0..876mm [inactive]\n"
+    listing += "    --mode Color|Gray [Color] [advanced]\n    -y 0..297mm [100]\n"
+    assert scanner.feed_arguments(lambda: listing, "flatbed") == []
+    assert scanner._image_arguments(scanner.parse_options(listing)) == ["--mode=Gray", "-y", "297"]
+    with pytest.raises(UsageError, match="no feeder"):
+        scanner.feed_arguments(lambda: listing, "feeder")
+
+
+@pytest.mark.parametrize(
     ("listing", "arguments"),
     [
         ("--source ADF Back|ADF Front|ADF Duplex [ADF Front]", ["--source=ADF Duplex"]),
@@ -262,7 +300,10 @@ def test_a_driver_that_hangs_does_not_hide_how_the_stack_ended(tmp_path, monkeyp
     ],
 )
 def test_duplex_is_asked_for_in_the_drivers_own_way(listing, arguments):
-    assert scanner.feed_arguments(scanner.parse_options(f"    {listing}\n"), "duplex") == arguments
+    def options(*chosen):
+        return f"    {listing}\n".replace("[inactive]", "[no]" if chosen else "[inactive]")
+
+    assert scanner.feed_arguments(options, "duplex") == arguments
 
 
 @pytest.mark.parametrize("desk", [30, 120, 215])

@@ -15,6 +15,7 @@ from inkgrade.errors import InkgradeError
 
 # The name to import, and the name to install.
 LIBRARIES = {
+    "filelock": "filelock",
     "numpy": "numpy",
     "onnxruntime": "onnxruntime",
     "cv2": "opencv-python-headless",
@@ -23,8 +24,10 @@ LIBRARIES = {
     "pi_heif": "pi-heif",
     "pypdfium2": "pypdfium2",
     "rapidfuzz": "rapidfuzz",
+    "Stemmer": "pystemmer",
     "tokenizers": "tokenizers",
     "tqdm": "tqdm",
+    "zxingcpp": "zxing-cpp",
 }
 
 

@@ -6,10 +6,10 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from inkgrade.bundle import Model
-from inkgrade.engine.interrupts import held_interrupt
 from inkgrade.engine.library import Library
 from inkgrade.engine.profiles import profiles_of
 from inkgrade.errors import BackendError
+from inkgrade.interrupts import held_interrupt
 
 if TYPE_CHECKING:
     from inkgrade.engine.design import Design

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from inkgrade.engine.library import install_advice
 from inkgrade.errors import BackendError, GpuError
+
+_STUB_LIBRARY = 34  # CUDA_ERROR_STUB_LIBRARY
 
 
 class Device:
@@ -50,9 +54,22 @@ def open_device() -> Device:
         # pycuda is linked with cuRAND, which comes with the toolkit and not with the driver.
         cure = "the CUDA toolkit's cuRAND" if "curand" in str(error) else "NVIDIA's driver"
         raise BackendError(f"pycuda does not load ({error}). Install {cure}.") from error
+    if _has_stub_driver():
+        raise BackendError(
+            "The libcuda.so.1 that was found is the CUDA toolkit's stub, not NVIDIA's driver. "
+            "Take the stubs folder out of LD_LIBRARY_PATH."
+        )
     try:
         return Device(cuda)
     except cuda.Error as error:
         raise BackendError(
             f"No NVIDIA GPU can be used ({error}). Check the driver and CUDA_VISIBLE_DEVICES."
         ) from error
+
+
+def _has_stub_driver() -> bool:
+    """The stub gives no text for its error, and pycuda would then read a stray pointer."""
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD).cuInit(0) == _STUB_LIBRARY)
+    except (OSError, AttributeError):  # not loaded, or not Linux
+        return False

@@ -13,12 +13,12 @@ import numpy as np
 
 from inkgrade.engine.cache import Engine
 from inkgrade.engine.device import Device
-from inkgrade.engine.interrupts import held_interrupt
 from inkgrade.engine.lane import Lane
 from inkgrade.engine.library import Library
 from inkgrade.engine.profiles import Profile, is_fixed
 from inkgrade.engine.runner import Arrays
 from inkgrade.errors import BackendError
+from inkgrade.interrupts import held_interrupt
 
 LANES = 2
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from inkgrade.errors import UsageError
 from inkgrade.pages import natural_key
 from inkgrade.pages.limits import MAX_PAGES
 from inkgrade.station.intake.batches import FRONT, Incoming, Receipt, take_in, take_in_backs, waiting_fronts
+from inkgrade.station.intake.frames import to_png
 from inkgrade.station.intake.splitting import Split
 from inkgrade.station.store import Store, exams
 
@@ -24,7 +25,9 @@ FEEDS = ("feeder", "duplex", "fronts", "backs", "flatbed")
 STOPPED = "the scanner stopped partway through the stack"
 _DPI, _LONGEST_MM = 300, 356
 _ASKING_SECONDS, _PAGE_SECONDS, _CLOSING_SECONDS = 60, 120, 5
-_FEEDER, _DUPLEX = "adf|feeder", "duplex|both"
+_GLASS, _FEEDER, _DUPLEX = "flatbed|table|normal", "adf|feeder", "duplex|both"
+_OPTION = re.compile(r"^ {4}(--?[\w-]+) ?(.*?)((?: \[[^\[]*\])*)$", re.MULTILINE)
+_LOCKED = re.compile(r"\[(inactive|hardware|read-only)\]")
 _OUT_OF_PAPER = 7  # SANE_STATUS_NO_DOCS
 _FAULT = r"scanimage: sane_\w+: (.+)"
 _ENDED = "Batch terminated"
@@ -65,19 +68,24 @@ def scan(
         return take_in(store, exam, files, split, hold=hold, who=who), trouble
 
 
-def feed_arguments(options: _Options, feed: str) -> list[str]:
-    """Drivers name the feeder, and ask for duplex, each in their own way."""
+def feed_arguments(listing: Callable[..., str], feed: str) -> list[str]:
+    """Drivers name the feeder, and ask for duplex, each in their own way.
+
+    `listing` gives the options as they stand after some arguments, since one choice enables another.
+    """
     if feed not in FEEDS:
         raise UsageError(f"The feed must be one of {', '.join(FEEDS)}")
+    options = parse_options(first := listing())
     if feed == "flatbed":
-        return _choose(options, "--source", "flatbed|table|normal")
+        return _choose(options, "--source", _GLASS)
     feeder = _choose(options, "--source", f"^(?!.*({_DUPLEX}|back)).*({_FEEDER})")
-    if not feeder and _choose(options, "--source", "flatbed|table"):
+    if not feeder and _choose(parse_options(first, settable=False), "--source", _GLASS):
         raise UsageError("This scanner has no feeder; choose the glass")
     if feed != "duplex":
         return feeder
     if source := _choose(options, "--source", _DUPLEX):
         return source
+    options = parse_options(listing(*feeder))
     for name in ("--adf-mode", "--scan-mode", "--ScanMode"):
         if mode := _choose(options, name, _DUPLEX):
             return feeder + mode
@@ -86,9 +94,10 @@ def feed_arguments(options: _Options, feed: str) -> list[str]:
     raise UsageError("This scanner sees one side at a time; scan the fronts, and then the backs")
 
 
-def parse_options(listing: str) -> dict[str, str]:
-    """Each option's choices or range, from `scanimage --all-options`."""
-    return dict(re.findall(r"^ {4}(--?[\w-]+) ?(.*?)(?: \[[^\[]*\])*$", listing, re.MULTILINE))
+def parse_options(listing: str, settable: bool = True) -> dict[str, str]:
+    """Each option's choices or range, from `scanimage --all-options`. It stops if given a locked one."""
+    found = _OPTION.findall(listing)
+    return {name: choices for name, choices, notes in found if not (settable and _LOCKED.search(notes))}
 
 
 @contextmanager
@@ -100,14 +109,13 @@ def _scanned(device: str, feed: str, spool: Path) -> Iterator[tuple[list[Path], 
         if device not in {each.device for each in find_scanners()}:
             raise UsageError("That scanner is no longer there; check its cable and its power")
         chosen = [f"--device-name={device}"]
-        chosen += feed_arguments(parse_options(_ask(*chosen, "--all-options")), feed)
+        chosen += feed_arguments(lambda *more: _ask(*chosen, *more, "--all-options"), feed)
         chosen += _image_arguments(parse_options(_ask(*chosen, "--all-options")))
         with tempfile.TemporaryDirectory(prefix=".scanning-", dir=spool) as folder:
             count = 1 if feed == "flatbed" else MAX_PAGES
             trouble = _run_batch(
-                [*chosen, "--format=png", "--batch=%d.png", f"--batch-count={count}"], folder
+                [*chosen, "--format=pnm", "--batch=%d.pnm", f"--batch-count={count}"], folder
             )
-            # A page has another suffix until it is complete.
             paths = sorted(Path(folder).glob("*.png"), key=lambda path: natural_key(path.name))
             if not paths:
                 raise UsageError(f"Nothing was scanned: {trouble or 'the feeder is empty'}")
@@ -130,6 +138,10 @@ def _run_batch(arguments: list[str], folder: str) -> str:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.5)
             running = process.poll() is None
+            # A page has another suffix until it is complete.
+            for frame in list(Path(folder).glob("*.pnm")):
+                frame.with_suffix(".png").write_bytes(to_png(frame.read_bytes()))
+                frame.unlink()
             if said != (said := log.read_text(errors="replace")):
                 heard_at = time.monotonic()
         process.kill()

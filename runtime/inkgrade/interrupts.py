@@ -1,4 +1,4 @@
-"""Ctrl-C while TensorRT works. Its bindings swallow whatever is raised in a callback, such as our logger."""
+"""Ctrl-C while a library such as TensorRT or PDFium works: what is raised in their callbacks is lost."""
 
 from __future__ import annotations
 

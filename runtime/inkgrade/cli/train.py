@@ -18,6 +18,7 @@ TRAINING_PACKAGES = {
     "safetensors",
     "onnx",
     "scipy",
+    "timm",
     "skimage",
     "wordfreq",
     "huggingface_hub",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +29,15 @@ SAMPLE_SCRIPTS = Path(inkgrade.__file__).parent / "samples"
 MOST_CHANGED = 0.03
 
 
-def add_int8(draft: Draft, drawn: Feeds) -> Draft:
-    """Calibrated on the bundled synthetic scripts and on the lines `drawn`, so it needs no data."""
+def add_int8(draft: Draft, drawn: Feeds, strips: Sequence[np.ndarray] = ()) -> Draft:
+    """Calibrated on the lines `drawn`, and on `strips` or else the bundled synthetic scripts."""
     rules = RecognizerRules.from_settings(draft.settings)
     if rules.decoding != "ctc":
         return draft  # An attention decoder reads its own choices, so one slip would grow.
     graph = draft.files["graph"].content
-    lines = [*_script_lines(rules), *({"image": image[None]} for image in drawn["image"])]
+    inks = [ink[:, : rules.max_width] for ink in strips or _script_strips(rules)]
+    lines: list[Feeds] = [{"image": rules.to_input([ink], rules.padded_width(ink.shape[1]))} for ink in inks]
+    lines += [{"image": image[None]} for image in drawn["image"]]
     try:
         int8_graph = derive_int8(onnx.load_from_string(graph), lines).SerializeToString()
         rounded = _read(with_weights_of(graph, int8_graph), lines, rules)
@@ -56,14 +59,13 @@ def add_int8(draft: Draft, drawn: Feeds) -> Draft:
     )
 
 
-def _script_lines(rules: RecognizerRules) -> list[Feeds]:
-    inks = [
-        strip.ink[:, : rules.max_width]
+def _script_strips(rules: RecognizerRules) -> list[np.ndarray]:
+    return [
+        strip.ink
         for path in sorted(SAMPLE_SCRIPTS.glob("*.png"))
         for page in read_pages(path)
         for strip in find_strips(page.grey, rules.height, tight=rules.tight)
     ]
-    return [{"image": rules.to_input([ink], rules.padded_width(ink.shape[1]))} for ink in inks]
 
 
 def _read(graph: bytes, lines: list[Feeds], rules: RecognizerRules) -> list[list[int]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -76,8 +76,16 @@ def load_own_network(factory: str, weights: Path | None) -> nn.Module:
     return network
 
 
-def export_recognizer(network: nn.Module, settings: Mapping[str, Any], card: Mapping[str, Any]) -> Draft:
-    """`network` takes [batch, channels, height, width] and gives [batch, frames, classes]."""
+def export_recognizer(
+    network: nn.Module,
+    settings: Mapping[str, Any],
+    card: Mapping[str, Any],
+    strips: Sequence[np.ndarray] = (),
+) -> Draft:
+    """`network` takes [batch, channels, height, width] and gives [batch, frames, classes].
+
+    `strips` calibrate its int8 form in place of the sample scripts.
+    """
     rules = RecognizerRules.from_settings(settings)
     module = _LogProbs(network).float().eval()
     usual = rules.padded_width(USUAL_WIDTH)
@@ -105,7 +113,7 @@ def export_recognizer(network: nn.Module, settings: Mapping[str, Any], card: Map
         settings={**settings, **asdict(rules)},
         card={**card, "distance_from_pytorch": round(distance, 5)},
     )
-    return add_int8(draft, samples)
+    return add_int8(draft, samples, strips)
 
 
 def _lines(rules: RecognizerRules, count: int, width: int) -> dict[str, np.ndarray]:

@@ -61,7 +61,7 @@ def finish_page(item: Page | PendingPage | ScanError) -> Page | ScanError:
 def fetch_numbered(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterator[PendingPage | ScanError]:
     """Like `decode_pages`, but leaves a JPEG's decoding to the caller."""
     try:
-        with _naming(name):
+        with naming(name):
             scan = _recognise(file)
     except ScanError as error:
         for _ in numbers:
@@ -77,13 +77,13 @@ def fetch_numbered(file: BinaryIO, name: str, numbers: Iterable[int]) -> Iterato
 
 def _fetch(scan: _Scan, name: str, number: int) -> PendingPage:
     place = f"{name}, page {number}" if scan.page_count > 1 else name
-    with _naming(place):
+    with naming(place):
         if not 1 <= number <= scan.page_count:
             raise UnreadableError("there is no such page")
         decode = scan.fetch(number - 1)
 
     def finish() -> Page:
-        with _naming(place):
+        with naming(place):
             grey, (width, height) = decode()
         return Page(name, number, grey, width, height)
 
@@ -91,7 +91,7 @@ def _fetch(scan: _Scan, name: str, number: int) -> PendingPage:
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def naming(place: str) -> Iterator[None]:
     try:
         yield
     except UnreadableError as error:
@@ -102,7 +102,7 @@ def _naming(place: str) -> Iterator[None]:
 
 @contextmanager
 def _open_scan(path: Path) -> Iterator[_Scan]:
-    with _naming(str(path)):
+    with naming(str(path)):
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
             raise UnreadableError("it is a folder with no scans that can be read")

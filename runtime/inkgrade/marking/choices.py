@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -65,9 +66,7 @@ def mark_choice(question: Question, answer: Answer) -> Verdict | None:
 def option_chances(words: Sequence[Word], family: Family) -> dict[str, float] | None:
     """The probability that the words are each option and nothing else. None without probabilities."""
     written = [word for word in words if not word.struck and not _ANSWER_WORD.fullmatch(word.text.casefold())]
-    spellings = [(option, spelling) for option, others in family.items() for spelling in (option, *others)]
-    pairs = ["".join(pair) for pair in permutations(family, 2) if "".join(pair) not in family]
-    candidates = [spelling for _, spelling in spellings] + pairs
+    spellings, candidates = _candidates(tuple(family.items()))
     scores = log_likelihoods(written, candidates, ignore=_PUNCTUATION, fold_case=True)
     if scores is None:
         return None
@@ -79,6 +78,15 @@ def option_chances(words: Sequence[Word], family: Family) -> dict[str, float] | 
     rivals = _DOUBLE * likelihoods[len(spellings) :].sum() + _OTHER * max(1 - likelihoods.sum(), 0.0)
     total = sum(chances.values()) + float(rivals)
     return {option: chance / total for option, chance in chances.items()}
+
+
+@cache
+def _candidates(options: tuple[tuple[str, tuple[str, ...]], ...]) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each option with each of its spellings; and those spellings, followed by any two options at once."""
+    family = dict(options)
+    spellings = [(option, spelling) for option, others in options for spelling in (option, *others)]
+    pairs = ["".join(pair) for pair in permutations(family, 2) if "".join(pair) not in family]
+    return spellings, [spelling for _, spelling in spellings] + pairs
 
 
 def _accepted(question: Question, family: Family) -> tuple[set[frozenset[str]], list[str]]:

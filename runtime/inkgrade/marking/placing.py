@@ -42,6 +42,7 @@ _GLUED, _IN_DECIMAL = 0.1, -1
 # Margins drift, so that however regular the writer, an indented start stays possible.
 _OFF_MARGIN = 0.05
 _PART_LETTER = re.compile(r"\(?(?:[a-h]|[ivx]+)[.)]+")
+_NO_LETTERS = re.compile(r"[\s.,:;()\[\]/\-→>]")
 _BULLET = re.compile(r"[-+*•→.]")
 _CONTINUED = re.compile(r"\(?(?:cont(?:d|inued|inuation)?|కొనసాగింపు)\b[.)]*", re.I)
 
@@ -93,7 +94,7 @@ class _Model:
         shared = affinities([piece.text for piece in pieces], slots)
         self._content = np.exp(most * np.tanh(_WORD_WEIGHT * shared / most))
         self._headings = [section_named(piece, slots) for piece in pieces]
-        self._unlabelled = np.array([_shape(piece.words) for piece in pieces])[:, self._kinds]
+        self._unlabelled = np.array([_text_shape(piece.text) for piece in pieces])[:, self._kinds]
         self._unlabelled *= [[_could_open(piece)] for piece in pieces]
         self._read_labels(self._unlabelled)
         self._unlabelled *= np.array([heading is None for heading in self._headings])[:, None]
@@ -266,7 +267,9 @@ class _Model:
             anchors.setdefault(pieces[at].page, []).append(at)
         height = statistics.median(piece.height for piece in pieces)
         for at, piece in enumerate(pieces):
-            near = sorted((a for a in anchors.get(piece.page, []) if a != at), key=lambda a: abs(a - at))[:3]
+            near = [
+                a for _, a in sorted([(abs(a - at), a) for a in anchors.get(piece.page, []) if a != at])[:3]
+            ]
             if not near and len(pieces) > at + 1 and pieces[at + 1].page == piece.page:
                 known[at] = at_margin[at] = 0.6 < (pieces[at + 1].left - piece.left) / height < 4
             if near:
@@ -329,7 +332,7 @@ def _shape(words: Sequence[Word]) -> np.ndarray:
 @lru_cache(maxsize=4096)
 def _text_shape(text: str) -> np.ndarray:
     words = text.split()
-    letters = len(re.sub(r"[\s.,:;()\[\]/\-→>]", "", text))
+    letters = len(_NO_LETTERS.sub("", text))
     if not letters:
         return np.array([0.2, 0.2, 0.3, 1.0])
     if letters <= 16 and any(as_options(text, family) for family in FAMILIES[:3]):

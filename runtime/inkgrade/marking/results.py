@@ -90,7 +90,7 @@ def is_possible_mark(mark: float, most: float) -> bool:
 
 
 def text_of(words: Sequence[Word]) -> str:
-    return " ".join(word.text for word in words if word.text)
+    return " ".join([word.text for word in words if word.text])
 
 
 def weighted_mean(pairs: Iterable[tuple[float, float]]) -> float:

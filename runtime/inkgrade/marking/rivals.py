@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from string import ascii_lowercase
 
 # Model-written. The parts in one row take each other's place; "-" is nothing.
@@ -62,9 +63,18 @@ def rivals_of(word: str) -> dict[str, bool]:
 
 
 def _swaps(word: str, rows: tuple[str, ...], at_end: bool) -> Iterator[tuple[str, bool]]:
-    for row in (row for row in rows if row.isascii() == word.isascii()):
-        parts = [(part.strip("-"), side) for side, half in enumerate(row.split("|")) for part in half.split()]
+    for parts in _parts(rows, word.isascii()):
         for part, side in parts:
             stem = word.removesuffix(part) if at_end else word.removeprefix(part)
             if len(stem) == len(word) - len(part) >= _SHORTEST_STEM:
                 yield from ((stem + other if at_end else other + stem, side != its) for other, its in parts)
+
+
+@cache
+def _parts(rows: tuple[str, ...], english: bool) -> list[list[tuple[str, int]]]:
+    """Each row's parts, with their side of the bar."""
+    return [
+        [(part.strip("-"), side) for side, half in enumerate(row.split("|")) for part in half.split()]
+        for row in rows
+        if row.isascii() == english
+    ]

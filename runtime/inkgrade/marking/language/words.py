@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 from inkgrade.marking.language import english, telugu
 from inkgrade.marking.language.lexicon import Lexicon, groups
@@ -48,7 +49,6 @@ class Word:
     telugu: bool = False
     sound: str = ""
     stems: tuple[str, ...] = ()
-    skeletons: frozenset[str] = frozenset()
     number: Fraction | None = None
     negation: str = ""
     finite: bool = False
@@ -59,6 +59,13 @@ class Word:
     near: frozenset[int] = _NO_GROUPS
     opposite: frozenset[int] = _NO_GROUPS
     kind: frozenset[int] = _NO_GROUPS
+
+    @cached_property
+    def skeletons(self) -> frozenset[str]:
+        """Needed only to meet a word in the other script."""
+        stems = (stem.removesuffix("'") for stem in self.stems)
+        forms = (*stems, self.sound) if self.telugu else (self.text, self.text.removesuffix("s"))
+        return frozenset(skeleton(form, self.telugu) for form in forms)
 
     def __hash__(self) -> int:
         """Words are looked up all the time, and the other fields mostly follow from the text."""
@@ -89,15 +96,13 @@ def content_word(text: str, lexicon: Lexicon) -> Word:
         finite = negation == "denial" or (not negation and telugu.is_finite(text))
         stems = telugu.stems(sound(positive), verb=finite or bool(negation))
         role = "" if finite or negation else telugu.role(text)
-        skeletons = frozenset(skeleton(form, True) for form in (*stems, spoken))
         # Telugu and English stems share an alphabet, and must not meet in the lexicon's tables.
         stems = tuple(f"{stem}'" for stem in stems)
     else:
         stems = tuple(map(english.stem, dict.fromkeys([lexicon.irregular.get(text, text), text])))
-        skeletons = frozenset(skeleton(form, False) for form in (text, text.removesuffix("s")))
     weight = (0.6 if stems[0] in lexicon.common else 1.0) * (0.7 if finite else 1.0)
     return Word(
-        *(text, CONTENT, in_telugu, spoken, stems, skeletons, None, negation, finite, role),
+        *(text, CONTENT, in_telugu, spoken, stems, None, negation, finite, role),
         known=text in lexicon.known or (not in_telugu and text.removesuffix("s") in lexicon.known),
         weight=weight,
         same=groups(lexicon.same, stems),

@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import cv2
 
+    from inkgrade.marking.assigning import assign
     from inkgrade.marking.grader import Grader
     from inkgrade.marking.picture import draw_marked_page
     from inkgrade.marking.results import marks_table
@@ -33,10 +34,11 @@ def run(args: argparse.Namespace) -> int:
     print("These scripts are synthetic: drawn from fonts, in a careful hand. Real ones read worse.")
     with Grader(SAMPLES / "key.csv", args.models, args.backend) as grader:
         say(f"Reading on {grader.reader.description}")
-        results = list(grader.grade(scans))
-        for scan, result in zip(scans, results, strict=True):
-            _show(result)
+        results = []
+        for scan in scans:
             (page,), (reading,) = read_pages(scan), grader.reader.read(scan)
+            results.append(result := grader.mark(scan.stem, assign([reading], grader.key)))
+            _show(result)
             picture = draw_marked_page(page, reading, result, grader.key)
             write_atomically(args.out / scan.name, cv2.imencode(".png", picture)[1].tobytes())
     write_atomically(args.out / "marks.csv", marks_table(results))

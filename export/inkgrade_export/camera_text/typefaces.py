@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import cast
 
 import cv2
 import numpy as np
@@ -94,6 +95,12 @@ class Typefaces:
         if not found.display + found.plain + found.fancy:
             raise UsageError(f"There is no font with Latin letters in {', '.join(map(str, folders))}")
         return found
+
+    @classmethod
+    def built_in(cls) -> Typefaces:
+        """The font that Pillow carries, so that exporting needs none."""
+        font = cast(ImageFont.FreeTypeFont, ImageFont.load_default(32))
+        return cls([Typeface(font, "pixels")], [Typeface(font)], [], [], [])
 
     def pick(self, text: str, overlay: bool, rng: Random) -> Typeface:
         if max(text, default=" ") > "ÿ":

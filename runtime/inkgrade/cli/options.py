@@ -52,6 +52,17 @@ def add_marking_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_fonts_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fonts",
+        type=Path,
+        nargs="+",
+        default=[Path("/usr/share/fonts")],
+        metavar="DIR",
+        help="folders of outline and bitmap fonts; default: /usr/share/fonts",
+    )
+
+
 def check_out_folder(folder: Path) -> None:
     if folder.is_file():
         raise UsageError(f"{folder} is a file, and --out must be a folder")

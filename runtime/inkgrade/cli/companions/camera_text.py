@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inkgrade.cli.options import say
+from inkgrade.cli.options import add_fonts_option, say
 
 if TYPE_CHECKING:
     from inkgrade_export.exporting.writing import Draft
@@ -15,14 +15,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, default=7000, help="default: 7000")
-    parser.add_argument(
-        "--fonts",
-        type=Path,
-        nargs="+",
-        default=[Path("/usr/share/fonts")],
-        metavar="DIR",
-        help="folders of outline and bitmap fonts; default: /usr/share/fonts",
-    )
+    add_fonts_option(parser)
     parser.add_argument("--start", type=Path, metavar="CHECKPOINT", help="weights to go on from")
 
 

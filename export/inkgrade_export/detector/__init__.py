@@ -1,0 +1,1 @@
+"""The text detector for camera pictures: DBNet on MobileNetV3."""

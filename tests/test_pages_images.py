@@ -157,6 +157,18 @@ def test_damage_gives_a_page_or_a_scan_error(tmp_path, suffix):
             assert str(error).startswith(str(path))
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_jpeg_that_lost_its_middle_is_refused_but_a_grey_desk_is_not(tmp_path, mode):
+    path, on_desk = tmp_path / "a.jpg", ImageOps.expand(sample_page(), 80, 128).convert(mode)
+    on_desk.save(path)
+    [page] = read_pages(path)
+    assert_shows(page, on_desk)
+    data = path.read_bytes()
+    path.write_bytes(data[:3000] + data[-3000:])
+    with pytest.raises(ScanError, match="cut off"):
+        list(read_pages(path))
+
+
 @pytest.mark.parametrize("size", [(30_000, 30_000), (12_000, 12_000), (40_000, 10)])
 def test_oversize_is_refused_from_the_header(tmp_path, size):
     def chunk(content):

@@ -1,8 +1,11 @@
 import io
+import re
+import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pypdf
 import pypdfium2
 import pytest
 from PIL import Image, ImageOps
@@ -174,27 +177,129 @@ def test_a_bad_image_is_never_a_blank_page(tmp_path, image, cause):
         list(read_pages(write_pdf(tmp_path, [image])))
 
 
-def test_a_lost_image_is_never_a_blank_page(tmp_path):
-    path = write_pdf(tmp_path, [jpeg(sample_page())])
-    path.write_bytes(path.read_bytes().replace(b"5 0 obj", b"\0" * 7))
+STAMP = " BT /F 9 Tf 200 10 Td (Scanned with an app and/or Do) Tj ET"
+TWO = "300 0 0 200 0 0 cm /I0 Do 1 0 0 1 0 1 cm /I1 Do"
+
+
+def compress_table(path):
+    """Rewrites the cross-reference table as a stream, as most programs now write it."""
+    body, _, table = path.read_bytes().partition(b"xref\n")
+    offsets = [*map(int, re.findall(rb"(\d{10}) 00000 n", table)), len(body)]
+    rows = bytes(7) + b"".join(struct.pack(">BIH", 1, offset, 0) for offset in offsets)
+    entries = f"/Type /XRef /W [1 4 2] /Size {len(offsets) + 1} /Root 1 0 R /Filter /FlateDecode"
+    ending = b"%d 0 obj\n%b\nendobj\nstartxref\n%d\n%%%%EOF\n"
+    path.write_bytes(body + ending % (len(offsets), stream(entries, zlib.compress(rows)), len(body)))
+    return path
+
+
+@pytest.mark.parametrize("table", [lambda path: path, compress_table], ids=["plain", "compressed"])
+@pytest.mark.parametrize("stamp", ["", STAMP], ids=["alone", "stamped"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"5 0 obj", bytes(7)),
+        (b"4 0 obj", bytes(7)),
+        (b"/I0 5 0 R", b"/I0 9 0 R"),
+        (b"/I0 5 0 R", b"/Ix 5 0 R"),
+        (b"/Contents", b"/Con_ents"),
+        (b"/Resources", b"/Res_urces"),
+        (b"/I0 Do", b"/I0 D_"),
+        (FULL_PAGE.encode(), bytes(len(FULL_PAGE))),
+        (b"/Image", b"/Im_ge"),
+        (b"/Width", b"/W_dth"),
+        (b"/DeviceGray", b"/Devi_eGray"),
+        (b"/FlateDecode", b"/Fla_eDecode"),
+    ],
+)
+def test_a_lost_image_is_never_a_blank_page(tmp_path, table, stamp, old, new):
+    path = table(write_pdf(tmp_path, [flate(sample_page())], FULL_PAGE + stamp))
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
     with pytest.raises(ScanError, match="damaged"):
         list(read_pages(path))
 
 
-STAMP = " BT /F 9 Tf 200 10 Td (Scanned with an app) Tj ET"
-
-
-def test_a_lost_image_under_an_apps_stamp_is_never_a_blank_page(tmp_path):
-    path = write_pdf(tmp_path, [jpeg(sample_page())], FULL_PAGE + STAMP)
-    path.write_bytes(path.read_bytes().replace(b"5 0 obj", b"\0" * 7))
-    with pytest.raises(ScanError, match="damaged"):
+@pytest.mark.parametrize(
+    ("objects", "content"),
+    [
+        pytest.param([jpeg(sample_page((600, 400)))] * 2, TWO, id="a strip"),
+        pytest.param([jpeg(Image.new("L", (600, 800), 230))] * 2, f"{FULL_PAGE} /I1 Do", id="the ink"),
+        pytest.param([stream("/Subtype /Form /BBox [0 0 1 1]", b"/I1 Do"), jpeg(sample_page())], FULL_PAGE),
+    ],
+)
+def test_a_page_that_has_lost_one_of_its_parts_is_refused(tmp_path, objects, content):
+    path = compress_table(write_pdf(tmp_path, objects, content))
+    assert len(list(read_pages(path))) == 1
+    path.write_bytes(path.read_bytes().replace(b"6 0 obj", bytes(7)))
+    with pytest.raises(ScanError, match="a part of it is lost"):
         list(read_pages(path))
 
 
-@pytest.mark.parametrize("encode", [jpeg, flate])
-def test_half_an_image_under_an_apps_stamp_is_refused(tmp_path, encode):
-    path = write_pdf(tmp_path, [encode(sample_page(), keep=0.5)], FULL_PAGE + STAMP)
-    with pytest.raises(ScanError, match="cut off"):
+def test_a_drawing_whose_instructions_are_cut_off_is_refused(tmp_path):
+    strokes = "".join(f"{x} 0 m {x * x % 300} 400 l S " for x in range(300)).encode()
+    path = write_pdf(tmp_path, [stream("/Filter /FlateDecode", zlib.compress(strokes)[:200])], "")
+    path.write_bytes(path.read_bytes().replace(b"/Contents 4", b"/Contents 5"))
+    with pytest.raises(ScanError, match="a part of it is lost"):
+        list(read_pages(path))
+
+
+def fax(image):
+    file = io.BytesIO()
+    ImageOps.invert(image).convert("1").save(file, "TIFF", compression="group4", strip_size=1 << 30)
+    tags = Image.open(file).tag_v2
+    return file.getvalue()[tags[273][0] :][: tags[279][0]]
+
+
+def saved_as(kind):
+    def encode(image):
+        image.save(file := io.BytesIO(), kind)
+        return file.getvalue()
+
+    return encode
+
+
+GREY = "/ColorSpace /DeviceGray /BitsPerComponent"
+
+
+@pytest.mark.parametrize(
+    ("entries", "encode"),
+    [
+        (f"{GREY} 8", Image.Image.tobytes),
+        (f"{GREY} 8 /Filter /FlateDecode", lambda image: zlib.compress(image.tobytes())),
+        (
+            f"{GREY} 8 /Filter [/ASCIIHexDecode /FlateDecode]",
+            lambda image: zlib.compress(image.tobytes()).hex().encode(),
+        ),
+        (f"{GREY} 8 /Filter /DCTDecode", saved_as("JPEG")),
+        (f"{GREY} 1 /Filter /CCITTFaxDecode /DecodeParms << /K -1 /Columns 600 >>", fax),
+        (f"{GREY} 8 /Filter /JPXDecode", saved_as("JPEG2000")),
+    ],
+)
+def test_half_an_image_under_an_apps_stamp_is_refused(tmp_path, entries, encode):
+    image = sample_page().rotate(5, fillcolor=255)
+    data = encode(image)
+    [page] = read_pages(write_pdf(tmp_path, [image_object(image, entries, data)]))
+    assert_shows(page, image)
+    half = image_object(image, entries, data[: len(data) // 2])
+    with pytest.raises(ScanError, match="damaged"):
+        list(read_pages(write_pdf(tmp_path, [half], FULL_PAGE + STAMP)))
+
+
+def test_a_stamp_and_an_image_that_all_pages_list_are_no_damage(tmp_path):
+    path = write_pdf(tmp_path, [jpeg(sample_page())], STAMP)
+    path.write_bytes(path.read_bytes().replace(b"[3 0 R] /Count 1", b"[3 0 R 3 0 R] /Count 2"))
+    assert [page.grey[:1500].min() for page in read_pages(path)] == [255, 255]
+
+
+def test_a_file_that_only_forbids_editing_is_read_and_checked(tmp_path):
+    writer = pypdf.PdfWriter(clone_from=write_pdf(tmp_path, [flate(sample_page())]))
+    writer.add_blank_page()
+    writer.encrypt("", "owner")
+    writer.write(path := tmp_path / "locked.pdf")
+    first, second = read_pages(path)
+    assert_shows(first, sample_page())
+    assert second.grey.min() == 255
+    path.write_bytes(path.read_bytes().replace(b"/Image", b"/Im_ge"))
+    with pytest.raises(ScanError, match="damaged"):
         list(read_pages(path))
 
 

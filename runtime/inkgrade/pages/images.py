@@ -11,12 +11,14 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
-from inkgrade.pages.limits import TOO_LARGE, UnreadableError, check_page_count, check_size
+from inkgrade.pages.limits import CUT_OFF, TOO_LARGE, UnreadableError, check_page_count, check_size
 from inkgrade.pages.page import Decode, Grey, Size, reduction
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 # To bound memory, larger JPEGs are decoded one at a time, as progressive ones are.
 _MOST_BYTES_AT_ONCE, _MOST_PIXELS_AT_ONCE = 8 << 20, 40_000_000
+_MOST_JPEG_BYTES = 64 << 20  # A larger one is decoded from its file.
+_FILLING = 128
 _THUMBNAIL_OR_MASK = 0b101  # Bits of TIFF's NewSubfileType.
 
 Turn = Image.Transpose
@@ -46,7 +48,7 @@ class ImageScan:
         self.page_count = len(self._frames)
 
     def fetch(self, index: int) -> Decode:
-        if self._image.format in ("JPEG", "MPO") and self._file.seek(0, io.SEEK_END) <= _MOST_BYTES_AT_ONCE:
+        if self._image.format in ("JPEG", "MPO") and self._file.seek(0, io.SEEK_END) <= _MOST_JPEG_BYTES:
             self._file.seek(0)
             return fetch_jpeg(self._file.read(), _as_tagged)
         with pillow_errors():
@@ -72,7 +74,24 @@ def check_jpeg(data: bytes) -> None:
     with pillow_errors(), Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
         check_size(image.size)
         image.draft("L", (1, 1))
-        image.load()
+        _check_ran_out(data, np.asarray(image.convert("L")))
+
+
+def _check_ran_out(data: bytes, grey: Grey) -> None:
+    """A JPEG that has lost a part but kept its end mark decodes with no error, ending in mid-grey.
+
+    The grey is that filling if more bytes before the mark would change it.
+    """
+    if not any((edge == _FILLING).all() for edge in (grey[0], grey[-1], grey[:, 0], grey[:, -1])):
+        return
+    head, mark, tail = data.rpartition(b"\xff\xd9")
+    pictures = []
+    for more in (b"", bytes(range(255)) * 4):
+        with Image.open(io.BytesIO(head + more + mark + tail), formats=["JPEG"]) as image:
+            image.draft("L", (1, 1))
+            pictures.append(image.tobytes())
+    if pictures[0] != pictures[1]:
+        raise UnreadableError(CUT_OFF)
 
 
 def decoded(result: tuple[Grey, Size]) -> Decode:
@@ -85,7 +104,9 @@ def fetch_jpeg(data: bytes, finish: Callable[[Image.Image], tuple[Grey, Size]]) 
 
     def decode() -> tuple[Grey, Size]:
         with pillow_errors(), closing(image):
-            return finish(image)
+            grey, size = finish(image)
+            _check_ran_out(data, grey)
+            return grey, size
 
     small = len(data) <= _MOST_BYTES_AT_ONCE and image.width * image.height <= _MOST_PIXELS_AT_ONCE
     return decode if small and not image.info.get("progressive") else decoded(decode())

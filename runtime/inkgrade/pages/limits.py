@@ -10,6 +10,7 @@ TOO_LARGE = (
     f"the limit is {MAX_PIXELS // 1_000_000} million pixels and {MAX_SIDE:,} on a side; "
     "scan it again at 300 dpi"
 )
+CUT_OFF = "the image is cut off or damaged; copy or scan it again"
 
 
 class UnreadableError(Exception):

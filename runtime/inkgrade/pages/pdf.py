@@ -5,20 +5,25 @@ from __future__ import annotations
 import math
 import os
 import re
+import tempfile
 import threading
-import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import BinaryIO
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from inkgrade.pages.images import check_jpeg, decoded, fetch_jpeg, reduce_to_grey, turn_upright
+from inkgrade.pages.images import decoded, fetch_jpeg, reduce_to_grey, turn_upright
 from inkgrade.pages.limits import UnreadableError, check_size
 from inkgrade.pages.page import Decode, Grey, Size, reduction
-from inkgrade.pages.pdf_layout import lone_jpeg, native_size, visible_objects
+from inkgrade.pages.pdf_layout import has_scan, lone_jpeg, native_size, visible_objects
+from inkgrade.pages.pdf_streams import LOST, check_found, check_images
+
+if TYPE_CHECKING:
+    from inkgrade.pages.pdf_contents import Contents
 
 # PDFium is not thread-safe, even across documents. Reentrant, because the garbage collector can
 # close an abandoned scan on a thread that holds the lock.
@@ -30,10 +35,11 @@ _PAGES_PER_OPENING = 16
 # PDFium does not tell whether an image is masked or inverted. But a stream's dictionary is never
 # compressed or encrypted, so a file without these names has no such image.
 _IMAGE_EFFECT = re.compile(
-    rb"/(?:Mask\b|SMask\b(?!\s*/None)|Decode\b(?!\s*\[(?:\s*0(?:\.0*)?\s+1(?:\.0*)?)+\s*\]))"
+    rb"/(?:(?:Image)?Mask\b|SMask\b(?!\s*/None)|Decode\b(?!\s*\[(?:\s*0(?:\.0*)?\s+1(?:\.0*)?)+\s*\]))"
 )
-_TABLE_ENTRY = re.compile(rb"(\d{10}) \d{5} n[ \r]")
-_OBJECT_HEADER = re.compile(rb"\s*\d+\s+\d+\s+obj")
+# A compact PDF keeps its ink in a layer over coarse paper. A JPEG this fine that fills its page is the scan
+# itself, and spares the common case the loading of a second parser.
+_FINE_LONG_SIDE = 2000
 _CHUNK = 1 << 20
 
 
@@ -42,7 +48,7 @@ class PdfScan:
         _check_ending(file)
         self._file = file
         self._has_image_effects: bool | None = None
-        self._objects_checked = False
+        self._copies = ExitStack()
         with _pdfium():
             self._document = pdfium.PdfDocument(file)
             self.page_count = len(self._document)
@@ -56,18 +62,41 @@ class PdfScan:
                 self._document = pdfium.PdfDocument(self._file)
             with closing(self._document[index]) as page:
                 objects = visible_objects(page)
-                if not (self._objects_checked or any(isinstance(item, pdfium.PdfImage) for item in objects)):
-                    _check_objects(self._file)
-                    self._objects_checked = True
                 jpeg = None if self._has_image_effects else lone_jpeg(page, objects)
                 if jpeg is None:
-                    return decoded(_render(page, objects))
+                    return decoded(self._render_whole(index, page, objects))
+                if not (jpeg.fills_page and max(objects[0].get_px_size()) >= _FINE_LONG_SIDE):
+                    check_found(objects, self._contents.images_of(index) or [])
         turn = jpeg.turn
         return fetch_jpeg(jpeg.data, lambda image: turn_upright(*reduce_to_grey(image), turn))
 
     def close(self) -> None:
-        with _pdfium():
+        with _pdfium(), self._copies:
             self._document.close()
+
+    def _render_whole(
+        self, index: int, page: pdfium.PdfPage, objects: list[pdfium.PdfObject]
+    ) -> tuple[Grey, Size]:
+        size = native_size(page, objects)
+        check_size(size)
+        wanted = self._contents.images_of(index)
+        check_found(objects, wanted or [])
+        check_images(objects, wanted or [])
+        grey = _render(page, size)
+        if wanted is None and (not has_scan(page, objects) or grey.min() == grey.max()):
+            raise UnreadableError(LOST)
+        return grey, size
+
+    @cached_property
+    def _contents(self) -> Contents:
+        from inkgrade.pages.pdf_contents import Contents
+
+        if raw.FPDF_GetSecurityHandlerRevision(self._document) < 0:
+            return Contents(self._file)
+        # A file that only forbids editing opens with no password, but pypdf needs a further library for it.
+        copy = self._copies.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._document.save(copy, flags=raw.FPDF_REMOVE_SECURITY)
+        return Contents(copy)
 
 
 @contextmanager
@@ -83,17 +112,6 @@ def _pdfium() -> Iterator[None]:
         raise UnreadableError("the PDF is damaged (a name is not text); copy or scan it again") from error
 
 
-def _check_objects(file: BinaryIO) -> None:
-    """PDFium shows a page whose image is lost as an empty one. The table of objects tells them apart."""
-    file.seek(0)
-    origin = file.read(1024).index(b"%PDF-")
-    file.seek(max(0, file.seek(0, os.SEEK_END) - _CHUNK))
-    for offset in filter(None, map(int, _TABLE_ENTRY.findall(file.read()))):
-        file.seek(origin + offset)
-        if not _OBJECT_HEADER.match(file.read(64)):
-            raise UnreadableError("the PDF is damaged (a part of it is lost); copy or scan it again")
-
-
 def _check_ending(file: BinaryIO) -> None:
     """PDFium opens what is left of a cut-off file and shows the lost pages as blank ones."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - _CHUNK))
@@ -107,48 +125,13 @@ def _mentions_image_effects(file: BinaryIO) -> bool:
     while chunk := file.read(_CHUNK):
         if _IMAGE_EFFECT.search(overlap + chunk):
             return True
-        overlap = chunk[-8:]
+        overlap = chunk[-16:]
     return False
 
 
-def _check_whole(image: pdfium.PdfImage) -> None:
-    """PDFium draws what it can of a cut-off image, and the rest would pass as unanswered."""
-    if image.get_filters(skip_simple=True) == ["DCTDecode"]:
-        check_jpeg(bytes(image.get_data(decode_simple=True)))
-    elif image.get_filters() == ["FlateDecode"]:
-        columns, rows = image.get_px_size()
-        if not _inflates(bytes(image.get_data()), (8 * columns + 1) * rows):
-            raise UnreadableError("the image is cut off or damaged; copy or scan it again")
-
-
-def _inflates(data: bytes, most: int) -> bool:
-    """Without the header and checksum, and a flush counts as the end: writers get those wrong."""
-    inflater, length = zlib.decompressobj(-zlib.MAX_WBITS), 0
-    step = _CHUNK // 64  # It grows a thousandfold at most.
-    try:
-        for start in range(2, len(data), step):
-            length += len(inflater.decompress(data[start : start + step]))
-            if inflater.eof or length > most:
-                return True
-    except zlib.error:
-        return False
-    return b"\0\0\xff\xff" in data[-10:]
-
-
-def _render(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> tuple[Grey, Size]:
-    size = native_size(page, objects)
-    check_size(size)
-    for image in objects:
-        if isinstance(image, pdfium.PdfImage):
-            _check_whole(image)
+def _render(page: pdfium.PdfPage, size: Size) -> Grey:
     columns, rows = (math.ceil(side / reduction(size)) for side in size)
     with closing(pdfium.PdfBitmap.new_native(columns, rows, raw.FPDFBitmap_Gray)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, columns, rows)
         raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, columns, rows, 0, raw.FPDF_ANNOT | raw.FPDF_GRAYSCALE)
-        grey = np.array(bitmap.to_numpy()).reshape(rows, columns)
-    if grey.min() == grey.max():
-        # PDFium leaves out an image that it cannot decode, and a lost page must not pass as blank.
-        for image in objects:
-            if isinstance(image, pdfium.PdfImage):
-                image.get_bitmap().close()
-    return grey, size
+        return np.array(bitmap.to_numpy()).reshape(rows, columns)

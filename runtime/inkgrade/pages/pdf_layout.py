@@ -41,15 +41,23 @@ _TURNS = {
 class EmbeddedJpeg:
     data: bytes
     turn: Turn | None
+    fills_page: bool
 
 
 def visible_objects(page: pdfium.PdfPage) -> list[pdfium.PdfObject]:
     """Everything that paints: not the containers, nor the invisible text that a scanner's OCR adds."""
     objects = [item for item in page.get_objects() if _paints(item)]
-    for item in objects:
-        if isinstance(item, pdfium.PdfImage):
-            check_size(item.get_px_size())
+    for image in images_among(objects):
+        check_size(image.get_px_size())
     return objects
+
+
+def images_among(objects: list[pdfium.PdfObject]) -> list[pdfium.PdfImage]:
+    return [item for item in objects if isinstance(item, pdfium.PdfImage)]
+
+
+def has_scan(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> bool:
+    return _scan_density(images_among(objects), math.prod(page.get_size())) > 0
 
 
 def lone_jpeg(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> EmbeddedJpeg | None:
@@ -71,7 +79,8 @@ def lone_jpeg(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> Embedded
     directions = (round(a / across, 3), round(b / across, 3), round(c / up, 3), round(d / up, 3))
     for wanted, turn in _TURNS.items():
         if directions == wanted:
-            return EmbeddedJpeg(bytes(image.get_data(decode_simple=True)), turn)
+            fills = across * up >= (1 - _TOLERANCE) * math.prod(page.get_size())
+            return EmbeddedJpeg(bytes(image.get_data(decode_simple=True)), turn, fills)
     return None
 
 
@@ -80,7 +89,7 @@ def native_size(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> Size:
     width, height = page.get_size()
     if not 0 < width * height < math.inf:
         raise UnreadableError("the page has no size; scan it again")
-    images = [item for item in objects if isinstance(item, pdfium.PdfImage)]
+    images = images_among(objects)
     scale = _scan_density(images, width * height)
     if not scale or len(images) < len(objects):
         scale = max(scale, _DRAWN_LONG_SIDE / max(width, height))

@@ -1,0 +1,97 @@
+"""Whether a PDF page's images are all there, and whole. The caller holds PDFium's lock.
+
+PDFium draws what it can of a damaged image, and the rest would pass as unanswered.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+import pypdfium2 as pdfium
+
+from inkgrade.pages.images import check_jpeg
+from inkgrade.pages.limits import CUT_OFF, UnreadableError
+from inkgrade.pages.page import Size
+from inkgrade.pages.pdf_layout import images_among
+
+LOST = "the PDF is damaged (a part of it is lost); copy or scan it again"
+_INFLATED_AT_ONCE = 1 << 14  # It grows a thousandfold at most.
+_FAX_END = "000000000001"
+
+
+@dataclass(frozen=True)
+class WantedImage:
+    """An image as the page's instructions describe it."""
+
+    size: Size
+    least_bits_per_pixel: int
+
+
+def check_found(objects: list[pdfium.PdfObject], wanted: list[WantedImage]) -> None:
+    found = Counter(image.get_px_size() for image in images_among(objects))
+    if Counter(image.size for image in wanted) - found:
+        raise UnreadableError(LOST)
+
+
+def check_images(objects: list[pdfium.PdfObject], wanted: list[WantedImage]) -> None:
+    depths = {
+        each.size: each.least_bits_per_pixel
+        for each in sorted(wanted, key=lambda each: -each.least_bits_per_pixel)
+    }
+    for image in images_among(objects):
+        if not _is_whole(image, depths.get(image.get_px_size(), 1)):
+            raise UnreadableError(CUT_OFF)
+
+
+def _is_whole(image: pdfium.PdfImage, depth: int) -> bool:
+    columns, rows = image.get_px_size()
+    codecs, least = image.get_filters(skip_simple=True), (columns * depth + 7) // 8 * rows
+    if codecs == ["DCTDecode"]:
+        check_jpeg(bytes(image.get_data(decode_simple=True)))
+    elif codecs:
+        with closing(image.get_bitmap()) as bitmap:
+            last_row = bitmap.to_numpy()[-1]
+            ends_blank = last_row.min() == last_row.max()
+        return codecs != ["CCITTFaxDecode"] or _is_whole_fax(
+            bytes(image.get_data(decode_simple=True)), ends_blank
+        )
+    elif image.get_filters() == ["FlateDecode"]:
+        if not inflates(bytes(image.get_data()), (8 * columns + 1) * rows, least):
+            return False
+    elif len(image.get_data(decode_simple=True)) < least:
+        return False
+    # It has no depth if PDFium cannot make sense of its colours.
+    return bool(image.get_metadata().bits_per_pixel)
+
+
+def _is_whole_fax(data: bytes, ends_blank: bool) -> bool:
+    """Fax data has no checksum. But it has no long run of zeros, and its blank last rows have codes."""
+    data = data.strip(b"\0\r\n")
+    tail = f"{int.from_bytes(data[-4:], 'big'):032b}"
+    # A row like the one above is a single bit, which may be padded to a byte.
+    ended = _FAX_END in tail or "1" * 8 in tail or data.endswith(b"\x80\x80")
+    return bytes(256) not in data and (ended or not ends_blank)
+
+
+def inflates(data: bytes, most: int, least: int = 0) -> bool:
+    """Writers get the header wrong, leave out the checksum and end on a flush, so those are let through."""
+    inflater, length, checksum = zlib.decompressobj(-zlib.MAX_WBITS), 0, 1
+    try:
+        for start in range(2, len(data), _INFLATED_AT_ONCE):
+            end = start + _INFLATED_AT_ONCE
+            piece = inflater.decompress(data[start:end])
+            length, checksum = length + len(piece), zlib.adler32(piece, checksum)
+            if length > most:
+                return True
+            if inflater.eof:
+                stated = (inflater.unused_data + data[end : end + 4])[:4]
+                absent = len(stated) < 4 or not any(stated)
+                return length >= least and (
+                    absent or checksum in (int.from_bytes(stated, "big"), int.from_bytes(stated, "little"))
+                )
+    except zlib.error:
+        return False
+    return length >= least and b"\0\0\xff\xff" in data[-10:]

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
 import pypdfium2 as pdfium
 
 from inkgrade.pages.images import check_jpeg
@@ -52,9 +52,8 @@ def _is_whole(image: pdfium.PdfImage, depth: int) -> bool:
     if codecs == ["DCTDecode"]:
         check_jpeg(bytes(image.get_data(decode_simple=True)))
     elif codecs:
-        with closing(image.get_bitmap()) as bitmap:
-            last_row = bitmap.to_numpy()[-1]
-            ends_blank = last_row.min() == last_row.max()
+        bitmap = image.get_bitmap()  # Raises if it cannot be decoded.
+        ends_blank = not np.ptp(bitmap.to_numpy()[-1])
         return codecs != ["CCITTFaxDecode"] or _is_whole_fax(
             bytes(image.get_data(decode_simple=True)), ends_blank
         )

@@ -3,23 +3,19 @@
 import csv
 import io
 import os
+import re
 import resource
 import shutil
 import signal
-import struct
 import subprocess
 import sys
-import zipfile
-import zlib
 
-import openpyxl
 import pytest
+from oversize_samples import MEMORY_CAP, write_all
 from PIL import Image
 
-from inkgrade import tables
 from inkgrade.bundle import DEFAULT_BUNDLE, SAMPLES
 from inkgrade.cli import main
-from inkgrade.errors import UsageError
 
 COMMAND = [sys.executable, "-m", "inkgrade"]
 DAVID = SAMPLES / "david.png"
@@ -157,48 +153,21 @@ def test_scans_of_the_same_stem_stay_apart(tmp_path, grade):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
-def test_a_png_of_900_million_pixels_is_refused_under_a_memory_cap(tmp_path):
-    def chunk(content):
-        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
-
-    side = 30_000
-    header = chunk(b"IHDR" + struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0))
-    pixels = chunk(b"IDAT" + zlib.compress(bytes((side // 8 + 1) * side), 1))
-    (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND"))
-    result = run("read", "--backend", "cpu", tmp_path / "huge.png", limit=(resource.RLIMIT_DATA, 800 << 20))
-    assert result.returncode == 1 and "huge.png: the image is too large" in result.stderr
-
-
-def workbook(path, change):
-    book = openpyxl.Workbook()
-    book.active.append(["script", "text"])
-    book.active.append(["007", "yes"])
-    change(book.active)
-    book.save(path)
-
-
-def unpacks_large(path):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(tables.MAX_WORKBOOK_BYTES + 1))
-
-
-@pytest.mark.parametrize(
-    ("write", "cause"),
-    [
-        (lambda path: path.touch() or os.truncate(path, 1 << 32), "256 MB"),
-        (lambda path: path.write_text("script,text\n" + "a,b\n" * tables.MAX_ROWS), "1,000,000 rows"),
-        (lambda path: path.write_text("script,text\na," + "x" * 200_000), "row 2.*20,000 characters"),
-        (lambda path: workbook(path, lambda sheet: sheet.cell(900_000, 16_000, "x")), "stray cells"),
-        (unpacks_large, "64 MB"),
-    ],
-)
-def test_a_table_past_a_limit_is_refused(tmp_path, write, cause):
-    write(tmp_path / "answers")
-    with pytest.raises(UsageError, match=f"answers.*{cause}"):
-        tables.read_table(tmp_path / "answers", ("script", "text"))
-
-
-def test_formatting_in_a_workbooks_last_cell_costs_nothing(tmp_path):
-    workbook(tmp_path / "a.xlsx", lambda sheet: setattr(sheet["XFD1048576"], "number_format", "0.00"))
-    [row] = tables.read_table(tmp_path / "a.xlsx", ("script", "text"))
-    assert row.cells == {"script": "007", "text": "yes"}
+def test_a_file_past_each_limit_is_refused_under_a_memory_cap(tmp_path):
+    cases = list(write_all(tmp_path))
+    scans = [words[1] for words, _, _ in cases if words[0] == "read"]
+    calls = [["read", *scans, "--backend", "cpu"], *(words for words, _, _ in cases if words[0] == "score")]
+    # On one core, since each thread's stack counts towards the cap.
+    code = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+        f"from inkgrade.cli import main; print(*map(main, {calls}))"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", code],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP)),
+    )
+    assert result.stdout.split() == ["1"] + ["2"] * (len(calls) - 1), result.stderr
+    for words, _, cause in cases:
+        assert re.search(f"{re.escape(words[1])}.*{cause}", result.stderr), words[1]

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 import inkgrade
 from inkgrade import Grader, Reader
 from inkgrade.errors import ScanError
+from inkgrade.reading.strips import find_strips
 from inkgrade.reading.turning import turn_image, turn_points
 
 SAMPLES = Path(inkgrade.__file__).with_name("samples")
@@ -134,6 +135,22 @@ def test_points_turn_with_the_image(degrees):
     np.testing.assert_allclose(
         turn_points([250.5, 40.5], degrees, (300, 200), result.shape[::-1]), found, atol=0.1
     )
+
+
+def test_a_line_wider_than_the_engines_profile_is_split_and_read_whole(clean, tmp_path):
+    line = max(clean.lines, key=lambda each: len(each.text))
+    (left, top), (right, bottom) = np.min(line.polygon, axis=0), np.max(line.polygon, axis=0)
+    once = np.pad(CLEAN[top:bottom, left:right], 20, constant_values=int(np.median(CLEAN)))
+    with Reader(backend="cpu", line=True) as reader:
+        rules = reader.recognizer.rules
+        (short,) = reader.read(saved(once, tmp_path))
+        (long,) = reader.read(saved(long_image := np.tile(once, 12), tmp_path))
+    (strip,) = find_strips(long_image, rules.height, one_line=True)
+    assert strip.ink.shape[1] > 2 * rules.max_width
+    (read,) = long.lines
+    assert Levenshtein.normalized_distance(read.text, " ".join([short.text] * 12)) < 0.1
+    places = [word.left for word in read.words]
+    assert places == sorted(places) and places[-1] > 11 / 12 * long_image.shape[1]
 
 
 def test_a_page_of_noise_is_refused_by_name(reader, tmp_path):

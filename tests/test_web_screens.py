@@ -1,17 +1,22 @@
 """What the station's screens and API do, on the synthetic samples."""
 
+import io
 import json
 import re
 import string
 import subprocess
 import sys
+import zipfile
 
+import cv2
+import numpy as np
+import pypdfium2
 import pytest
 from station_samples import PASSWORD, Browser, open_station
 from store_samples import KEY, add_script
 
 from inkgrade.cli.demo import SAMPLES
-from inkgrade.station.store import Store, exams, marks, scripts, spot_checks, teacher
+from inkgrade.station.store import Store, audit, exams, marks, scripts, spot_checks, teacher
 from inkgrade.station.store.marker import Marker
 
 pytest.importorskip("fastapi")
@@ -47,6 +52,77 @@ def test_names_are_hidden_until_the_teacher_asks(browser):
     assert not any("anitha" in browser.get(url).text for url in urls)
     browser.post("/exams/1/settings", name="Science")
     assert all("anitha" in browser.get(url).text for url in urls)
+
+
+def test_the_top_of_a_page_is_covered_while_names_are_hidden_but_no_answer_is(
+    browser, marked_store, tmp_path
+):
+    named = np.pad(cv2.imread(str(SAMPLES / "ravi.png"), 0), ((90, 0), (0, 0)), constant_values=255)
+    cv2.putText(named, "Name", (400, 50), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 0, 2)
+    cv2.imwrite(str(tmp_path / "named.png"), named)
+    script = add_script(marked_store, 1, "named", tmp_path / "named.png")
+    catch_up(marked_store)
+    link, source = re.search(
+        r'href="(\S+)"><img src="(\S+jpg)"', browser.get(f"/exams/1/scripts/{script}").text
+    ).groups()
+
+    def ink(url):
+        dark = cv2.imdecode(np.frombuffer(browser.get(url).content, np.uint8), 0) < 120
+        edge = 90 * len(dark) // len(named)
+        return dark[:edge].sum(), dark[edge:].sum()
+
+    name, answers = ink(link)
+    assert name > 100 and ink(source) == (0, pytest.approx(answers, rel=0.005))
+    browser.post("/exams/1/settings", name="Science")
+    assert ink(source) == (name, answers)
+
+
+def test_a_scripts_error_does_not_give_its_name_away(browser, marked_store):
+    marked_store.run("UPDATE scripts SET error = 'anitha.pdf, page 2: the file is empty' WHERE id = 1")
+    page = browser.get("/exams/1/scripts/1").text
+    assert "the file is empty" in page and "anitha" not in page
+
+
+def test_a_files_name_and_a_key_stay_text_and_never_become_a_path(browser, marked_store):
+    risky = "../../<u>{0}=1+1"
+    good, bad = (f"{risky}.png", (SAMPLES / "ravi.png").read_bytes() + b" "), (f"{risky}.pdf", b"x")
+    exam = exams.create(marked_store, risky, anonymous=False).id
+    url, key = f"/exams/{exam}", f"question,answer,marks,prompt\n1,{risky},1,{risky}".encode()
+    texts = [browser.post(f"{url}/key/upload", files={"file": (f"{risky}.csv", key)}).text]
+    texts += [browser.post(f"{url}/scan/upload", files=[("files", good), ("files", bad)]).text]
+    catch_up(marked_store)
+    (script,) = scripts.listed(marked_store, exam)
+    tabs = ("scripts", f"scripts/{script.id}", "students", "results", f"review?question=1&script={script.id}")
+    for text in texts + [browser.get(f"{url}/{tab}").text for tab in tabs]:
+        assert "&lt;u&gt;{0}=1+1" in text and "<u>" not in text
+    download = browser.get(f"{url}/downloads/scripts.zip")
+    assert "%2F" not in download.headers["content-disposition"]
+    archive = zipfile.ZipFile(io.BytesIO(download.content))
+    assert archive.namelist() == [f"_u_{{0}}=1+1-{script.id}.pdf"]
+    with pypdfium2.PdfDocument(archive.read(archive.namelist()[0])) as pdf:
+        assert risky in pdf[0].get_textpage().get_text_range()
+    assert not list(marked_store.folder.parent.rglob("*=1+1*"))
+
+
+def test_errors_are_in_telugu_and_keep_their_values(browser):
+    from inkgrade.station.web.language import translate_error
+
+    browser.get("/language/te")
+    page = browser.post("/exams/1/key/upload", files={"file": ("a.csv", b"question,answer,marks\n1,B,0")})
+    assert "a.csv, వరుస 2: మార్కులు 0 కంటే ఎక్కువ ఉండాలి" in page.text
+    assert "అలాంటి డౌన్‌లోడ్ లేదు" in browser.get("/exams/1/downloads/nothing").text
+    for message in (
+        "7.pdf, page 2: the PDF is damaged (a part of it is lost); copy or scan it again",
+        "7: the file is empty; copy or scan it again",
+        "row 7: the answer is empty; give one, or set the type to manual",
+        "First settle what is left: 7 to review, 0 to place",
+        "The exam '7: 1' is finalised; reopen it to change it",
+        "The upload cannot be stored: No space left on device",
+    ):
+        said = translate_error("te", message)
+        assert not re.search("[a-z]", re.sub("pdf|manual", "", said)), said
+        assert re.findall(r"\d", said) == re.findall(r"\d", message)
+    assert translate_error("te", "a.png: something {new}") == "a.png: something {new}"
 
 
 def test_a_bad_key_is_named_and_what_was_typed_is_kept(browser, marked_store):
@@ -141,6 +217,7 @@ def test_the_api_marks_an_exam(browser, marked_store):
     )
     url = f"/api/exams/{api.post('/api/exams', json={'name': 'తెలుగు'}).json()['id']}"
     assert api.put(f"{url}/key", files={"file": ("key.csv", KEY)}).status_code == 204
+    assert api.post(f"{url}/finalise?unchecked=true").json() == {"detail": "This exam has no scripts yet."}
     scan = {"files": ("a.png", (SAMPLES / "ravi.png").read_bytes())}
     (script,) = api.post(f"{url}/scans", files=scan).json()["scripts"]
     assert api.get(url).json()["progress"]["pending"] == 1
@@ -154,7 +231,11 @@ def test_the_api_marks_an_exam(browser, marked_store):
     assert api.post(f"{url}/marks", json={"question": "4", "scripts": [1], "mark": 1}).status_code == 404
     assert api.get(f"{url}/scripts/1").status_code == 404
     assert "/api/exams/{exam_id}/marks" in api.get("/api/openapi.json").json()["paths"]
+    exported = api.get(f"{url}/exchange").content
+    assert {event.who for event in audit.trail(marked_store, 2)} == {"api"}
     assert api.delete(url).status_code == 204
+    assert api.post("/api/exams/import", files={"file": ("a.inkgrade", exported)}).status_code == 200
+    assert {event.who for event in audit.trail(marked_store, exams.listed(marked_store)[0].id)} == {"api"}
 
 
 def test_metrics_parse_and_health_reports_a_stopped_marker(browser, marked_store):

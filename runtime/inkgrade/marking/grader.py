@@ -19,9 +19,9 @@ from inkgrade.marking.results import Answer, MarkedScript
 from inkgrade.marking.scorer import METHODS, Scorer
 from inkgrade.marking.scripts import Script, find_scripts
 from inkgrade.marking.teacher import named_as, read_marked
+from inkgrade.marking.typed import read_typed
 from inkgrade.pages import count_pages
 from inkgrade.reading import Reader
-from inkgrade.tables import read_table
 
 _ANSWERS_AT_ONCE = 512
 _ABSENT = Answer("", 0.0, "no answer was given for marking")
@@ -73,19 +73,7 @@ class Grader:
 
     def score(self, table: str | Path) -> Iterator[MarkedScript]:
         """Marks typed answers: a table with the columns `script`, `question` and `text`."""
-        scripts: dict[str, dict[str, Answer]] = {}
-        for row in read_table(table, ("script", "question", "text")):
-            if not any(row.cells.values()):
-                continue
-            if not row["script"]:
-                raise row.error("the script is empty")
-            answers, name = scripts.setdefault(row["script"], {}), self.key.question_of(row).name
-            answer = Answer(row["text"])
-            if answers.get(name, answer) != answer:
-                answer = Answer(
-                    f"{answers[name].text} {answer.text}".strip(), doubt="answered more than once"
-                )
-            answers[name] = answer
+        scripts = read_typed(table, self.key)
         self._begin(scripts)
         return self._learnt(self._add_all(scripts.items()))
 

@@ -15,7 +15,7 @@ from inkgrade.marking.points import Point, read_points
 from inkgrade.marking.quantities import as_number, expected_quantity
 from inkgrade.marking.sections import Section, as_heading, read_section
 from inkgrade.marking.text import normalize
-from inkgrade.tables import RETYPE, Row, read_table
+from inkgrade.tables import LOST_TEXT, RETYPE, SPREADSHEET_ERROR, Row, read_table
 
 TYPES = ("text", "choice", "number", "manual")
 _OTHER_TYPES = {"mcq": "choice", "multiple choice": "choice", "numeric": "number", "drawing": "manual"}
@@ -64,6 +64,11 @@ class Key:
 
     def find(self, label: str) -> Question | None:
         return self._by_label.get(canonical_label(label))
+
+    def is_total(self, row: Row) -> bool:
+        """Whether a row of another table is a sum that someone added, and no script's question."""
+        named = any(_TOTAL.fullmatch(normalize(row[column])) for column in ("script", "question"))
+        return named and self.find(row["question"]) is None
 
     def question_of(self, row: Row) -> Question:
         """The question that a row of another table names, with its `section` if the table has one."""
@@ -159,9 +164,9 @@ def _check_answer(row: Row, stated: str) -> None:
     answer = row["answer"]
     if not answer and stated != "manual":
         raise row.error("the answer is empty; give one, or set the type to manual")
-    if lost := re.search(r"(?<![\w?])\?{3,}|^\?[?\s]+$|\ufffd+", answer):
+    if lost := LOST_TEXT.search(answer):
         raise row.error(f"'{lost[0]}' is text that was lost when the file was saved; {RETYPE}")
-    if re.fullmatch(r"#(?:DIV/0!|NAME\?|N/A|NUM!|REF!|VALUE!)", answer):
+    if SPREADSHEET_ERROR.fullmatch(answer):
         raise row.error(
             f"the answer is the spreadsheet's error {answer}; format the cell as text and type it again"
         )

@@ -24,7 +24,7 @@ def read_marked(path: str | Path, key: Key) -> dict[Place, float]:
     """Raises UsageError with the row and the cause. An empty mark is no mark."""
     marks: dict[Place, float] = {}
     for row in read_table(path, ("script", "question", "mark")):
-        if row["mark"]:
+        if row["mark"] and not key.is_total(row):
             if not row["script"]:
                 raise row.error("the script is empty")
             question = key.question_of(row)

@@ -23,6 +23,9 @@ _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _TITLE_LENGTH = 20_000
 # Telugu in UTF-8, opened as Windows-1252 and saved again.
 _MISDECODED = re.compile(r"(?:à[°±].){2,4}")
+# What is left of Telugu that was saved in an encoding without it.
+LOST_TEXT = re.compile(r"(?<![\w?])\?{3,}|^\?[?\s]+$|\ufffd+")
+SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|NAME\?|N/A|NUM!|REF!|VALUE!|ERROR!)")
 RETYPE = "type it again and save the file as 'CSV UTF-8' or XLSX"
 
 
@@ -125,7 +128,8 @@ def _rows(path: Path, grid: list[list[str]], required: Sequence[str], decimal_co
         row = Row(path, number, dict(zip(header, cells, strict=False)), decimal_comma)
         if any(cells[len(header) :]):
             raise row.error("more cells than the header has; put quotes around text that has commas")
-        if cells and cells[:width] != grid[start][:width]:  # Pasted tables repeat their header.
+        # A line of spaces is an empty line, and pasted tables repeat their header.
+        if cells not in ([], [""]) and cells[:width] != grid[start][:width]:
             rows.append(row)
     return rows
 

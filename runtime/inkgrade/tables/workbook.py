@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
 from openpyxl.utils.escape import unescape
 
@@ -26,6 +27,7 @@ from inkgrade.tables.limits import MAX_WORKBOOK_BYTES, check_extent
 # It warns of each style and extension that it would lose in saving, which we never do.
 warnings.filterwarnings("ignore", module="openpyxl")
 
+_FAR_ROW = re.compile(rb'<row r="([1-9]\d{7})')
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A name merged down several rows is each row's. A mark merged so may be their sum, and stays in the first.
 _NAMING_COLUMNS = ("script", "question", "section")
@@ -72,7 +74,8 @@ def _read_grid(path: Path, data: bytes, required: Sequence[str]) -> list[list[st
             )
     _fill_merged(grid, source, [index for index, name in enumerate(header) if name in _NAMING_COLUMNS])
     # Unlike in a CSV, a note beside the table cannot be the end of a cell that a comma broke.
-    return [cells[: len(header)] if index > start else cells for index, cells in enumerate(grid)]
+    rows = (cells[: len(header)] for cells in grid[start + 1 :])
+    return [*grid[: start + 1], *(cells if any(cells) else [] for cells in rows)]
 
 
 def _check_parts(path: Path, archive: zipfile.ZipFile) -> None:
@@ -90,7 +93,9 @@ def _check_parts(path: Path, archive: zipfile.ZipFile) -> None:
             )
         if b"<!ENTITY" in content and part.filename.endswith((".xml", ".rels")):
             raise ValueError("it defines XML entities")
-        check_extent(path, content.count(b"</v></c></row>") + content.count(b"</is></c></row>"), 0)
+        rows = content.count(b"</v></c></row>") + content.count(b"</is></c></row>")
+        far = _FAR_ROW.search(content)
+        check_extent(path, int(far[1]) if far else rows, 0)
 
 
 def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -103,10 +108,15 @@ def _texts(path: Path, sheet: Any) -> tuple[list[list[str]], list[tuple[int, int
     grid: list[list[str]] = []
     spoilt, count = [], 0
     for row, cells in enumerate(_cells(sheet)):
+        if not cells:
+            check_extent(path, row // 2, 0)  # Formatting may run to a sheet's last row, just past the limit.
+            grid.append([])
+            continue
         count += len(cells)
-        filled = {column: cell for column, cell in enumerate(cells) if cell.value is not None}
-        # Formatting may run to the sheet's last row, which is a little past the limit.
-        check_extent(path, row + 1 if filled else row // 2, count)
+        filled = {
+            cell.column - 1: cell for cell in cells if cell is not EMPTY_CELL and cell.value is not None
+        }
+        check_extent(path, row + 1 if filled else 0, count)
         texts = [""] * (max(filled, default=-1) + 1)
         for column, cell in filled.items():
             texts[column] = _text(cell)

@@ -12,15 +12,13 @@ from rapidfuzz import fuzz
 from inkgrade.errors import UsageError
 from inkgrade.reading.booklet import form
 from inkgrade.reading.booklet.locating import DamagedError, locate
-from inkgrade.reading.results import PageReading
 from inkgrade.reading.turning import turn_image
 from inkgrade.station.intake.examining import sheet_of
 from inkgrade.station.store import NotFoundError, Store, pages, readings, scans, scripts
-from inkgrade.station.store.pages import StoredPage
 from inkgrade.station.store.scripts import Script, Student
 
 # The share of an ordinary page, from its top, where a name is looked for.
-_HEADER = 0.2
+HEADER_SHARE = 0.2
 _LIKE, _LEAD = 80, 8
 _HEADER_SCALE = 6
 
@@ -51,9 +49,9 @@ def suggest(store: Store, script: Script, roster: Sequence[Student]) -> Student 
     if script.student or not (own := pages.of_script(store, script.id)):
         return script.student
     header = ""
-    if (reading := _reading(store, own[0])) and not reading.code:
+    if (reading := readings.latest(store, own[0])) and not reading.code:
         upright = reading.upright()
-        top = [line.text for line in upright.lines if line.polygon[0][1] < _HEADER * upright.height]
+        top = [line.text for line in upright.lines if line.polygon[0][1] < HEADER_SHARE * upright.height]
         header = " ".join(top).casefold()
     # A short number in the header is more likely a question's, or the date.
     words = {word for word in re.findall(r"\w+", header) if len(word) > 2}
@@ -79,11 +77,5 @@ def header_image(store: Store, script: int) -> np.ndarray:
     with suppress(DamagedError):
         if located := locate(grey):
             return located.straightened(grey, _HEADER_SCALE)[4 * _HEADER_SCALE : form.TOP * _HEADER_SCALE]
-    upright = turn_image(grey, reading.turn if (reading := _reading(store, first)) else 0)
-    return upright[: max(1, round(_HEADER * max(upright.shape)))]
-
-
-def _reading(store: Store, page: StoredPage) -> PageReading | None:
-    sql = "SELECT reader FROM readings WHERE scan = ? AND number = ? ORDER BY rowid DESC LIMIT 1"
-    found = readings.load(store, page.scan, page.number, store.value(sql, page.scan, page.number), "")
-    return found if isinstance(found, PageReading) else None
+    upright = turn_image(grey, reading.turn if (reading := readings.latest(store, first)) else 0)
+    return upright[: max(1, round(HEADER_SHARE * max(upright.shape)))]

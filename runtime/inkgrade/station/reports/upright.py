@@ -30,11 +30,7 @@ class UprightPage:
     @classmethod
     def load(cls, store: Store, stored: StoredPage) -> UprightPage:
         """Raises ScanError."""
-        sql = "SELECT reader FROM readings WHERE scan = ? AND number = ? ORDER BY rowid DESC LIMIT 1"
-        reader = store.value(sql, stored.scan, stored.number) or ""
-        reading = readings.load(store, stored.scan, stored.number, reader, stored.source)
-        page = scans.image(store, stored.scan, stored.number)
-        return cls(page, reading if isinstance(reading, PageReading) else None)
+        return cls(scans.image(store, stored.scan, stored.number), readings.latest(store, stored))
 
     @property
     def size(self) -> Size:

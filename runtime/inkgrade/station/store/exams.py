@@ -41,6 +41,10 @@ class Exam:
     learnt: int
     focus: str
 
+    @property
+    def hides_names(self) -> bool:
+        return self.anonymous and not self.finalised
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -155,9 +159,11 @@ def progress(store: Store, exam: int) -> Progress:
 
 
 def finalise(store: Store, exam: int, *, who: str = "") -> None:
-    """Freezes the marks. Raises UsageError while anything is unmarked, unplaced or in review."""
+    """Freezes the marks. Raises UsageError if there are none, or any is unmarked, unplaced or in review."""
     with store.writing():
         state = progress(store, exam)
+        if not (state.scripts or state.waiting):
+            raise UsageError("This exam has no scripts yet.")
         review = store.value("SELECT count(*) FROM marks WHERE exam = ? AND status = 'review'", exam)
         if state.waiting or review:
             raise UsageError(f"First settle what is left: {review} to review, {state.waiting} to place")

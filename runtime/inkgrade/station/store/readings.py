@@ -18,6 +18,7 @@ from inkgrade.station.store.database import NotFoundError, Store
 if TYPE_CHECKING:
     from inkgrade.pages import PendingPage
     from inkgrade.reading import Reader
+    from inkgrade.station.store.pages import StoredPage
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,13 @@ def load(store: Store, scan: str, number: int, reader: str, name: str) -> PageRe
     except (ValueError, KeyError, TypeError, zlib.error):
         store.run(f"DELETE {place}", scan, number, reader)
         return None
+
+
+def latest(store: Store, page: StoredPage) -> PageReading | None:
+    """By whichever recognizer read the page last. None if it has not been read, or could not be."""
+    sql = "SELECT reader FROM readings WHERE scan = ? AND number = ? ORDER BY rowid DESC LIMIT 1"
+    found = load(store, page.scan, page.number, store.value(sql, page.scan, page.number) or "", page.source)
+    return found if isinstance(found, PageReading) else None
 
 
 def _fetched(store: Store, job: Job) -> Iterator[PendingPage | ScanError]:

@@ -12,6 +12,8 @@ from inkgrade.station.store import NotFoundError, Store, exams, scripts
 # SQLite's integers end here.
 _LARGEST_ID = 2**63 - 1
 LONGEST_NAME = 120
+# Undo is for each person, and a program must not undo what was done on the screen.
+API = "api"
 Id = Annotated[int, Path(ge=0, le=_LARGEST_ID)]
 PageNumber = Annotated[int, Query(ge=1, le=10**9)]
 Text = Annotated[str, Form()]
@@ -23,6 +25,14 @@ async def _store(request: Request) -> Store:
 
 
 TheStore = Annotated[Store, Depends(_store)]
+
+
+async def _who(request: Request) -> str:
+    return API if request.url.path.startswith("/api/") else "teacher"
+
+
+# For the audit trail, in a teacher's route that the screens and the API share.
+Who = Annotated[str, Depends(_who)]
 
 
 def _exam(store: TheStore, exam_id: Id) -> exams.Exam:

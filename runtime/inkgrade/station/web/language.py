@@ -9,6 +9,7 @@ from pathlib import Path
 
 LANGUAGES = {"en": "English", "te": "తెలుగు"}
 _CATALOGUES = Path(__file__).with_name("telugu")
+_PLACE = re.compile(r"(?:.*, )?(?:row|page) \d+|.*\.\w{2,8}")
 
 
 @functools.cache
@@ -25,24 +26,39 @@ def translate(language: str, phrase: str, /, **values: object) -> str:
 
 def translate_reason(language: str, reason: str) -> str:
     """Marking gives its reasons as finished English, so each clause is matched against `reasons.json`."""
-    return "; ".join(map(_clause, reason.split("; "))) if language == "te" else reason
+    return _clauses("reasons", reason) if language == "te" else reason
 
 
-def _clause(clause: str) -> str:
-    for pattern, said in _reasons():
+def translate_error(language: str, message: str) -> str:
+    """Likewise with `errors.json`. It may start with a place, as in `key.csv, row 3: cause; cure`."""
+    if language != "te" or message in telugu():
+        return translate(language, message)
+    place, colon, cause = message.partition(": ")
+    first = message.partition("; ")[0]
+    if colon and (_PLACE.fullmatch(place) or (colon in first and _clause("errors", first) == first)):
+        return f"{_clause('errors', place)}: {_clauses('errors', cause)}"
+    return _clauses("errors", message)
+
+
+def _clauses(catalogue: str, text: str) -> str:
+    return "; ".join(_clause(catalogue, clause) for clause in text.split("; "))
+
+
+def _clause(catalogue: str, clause: str) -> str:
+    for pattern, said in _patterns(catalogue):
         if match := pattern.fullmatch(clause):
             values = match.groupdict()
-            return said.format(
-                **values | ({"reason": _clause(values["reason"])} if "reason" in values else {})
-            )
+            if "reason" in values:
+                values["reason"] = _clause(catalogue, values["reason"])
+            return said.format(**values)
     return clause
 
 
 @functools.cache
-def _reasons() -> list[tuple[re.Pattern[str], str]]:
+def _patterns(catalogue: str) -> list[tuple[re.Pattern[str], str]]:
     """The longest is the most exact, and goes first."""
-    reasons = json.loads((_CATALOGUES / "reasons.json").read_bytes())
+    phrases = json.loads((_CATALOGUES / f"{catalogue}.json").read_bytes())
     return [
-        (re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.{1,600}?)", re.escape(each))), reasons[each])
-        for each in sorted(reasons, key=len, reverse=True)
+        (re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.{1,600}?)", re.escape(each))), phrases[each])
+        for each in sorted(phrases, key=len, reverse=True)
     ]

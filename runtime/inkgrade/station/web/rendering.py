@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from inkgrade.station.web.guards import csrf_token
-from inkgrade.station.web.language import LANGUAGES, translate, translate_reason
+from inkgrade.station.web.language import LANGUAGES, translate, translate_error, translate_reason
 
 TEMPLATES = Path(__file__).with_name("templates")
 # A message waits in the cookie, which holds 4 KB.
@@ -39,6 +39,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
     shared = {
         "_": partial(translate, language),
         "reason": partial(translate_reason, language),
+        "explain": partial(translate_error, language),
         "language": language,
         "csrf": csrf_token(request),
         "role": login.role if login else "",
@@ -54,7 +55,10 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
 def redirect(request: Request, url: str, message: str = "", /, **values: object) -> Response:
     """`message` is translated, and shown once at the top of the next page."""
     if message:
-        request.session["message"] = translate(language_of(request), message, **values)[:_LONGEST_MESSAGE]
+        language = language_of(request)
+        if "cause" in values:
+            values["cause"] = translate_error(language, str(values["cause"]))
+        request.session["message"] = translate(language, message, **values)[:_LONGEST_MESSAGE]
     return RedirectResponse(url, 303)
 
 

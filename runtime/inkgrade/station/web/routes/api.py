@@ -13,7 +13,7 @@ from inkgrade.marking.key import Question
 from inkgrade.marking.results import Mark, Status
 from inkgrade.station.intake import batches
 from inkgrade.station.store import exams, marks, scripts, spot_checks, teacher
-from inkgrade.station.web.context import LONGEST_NAME, TheExam, TheKey, TheScript, TheStore
+from inkgrade.station.web.context import API, LONGEST_NAME, TheExam, TheKey, TheScript, TheStore
 from inkgrade.station.web.guards import STAFF, TEACHER, address_of
 from inkgrade.station.web.logins import LIFETIME
 from inkgrade.station.web.routes import exchange, results
@@ -29,8 +29,6 @@ staff = APIRouter(prefix="/exams", tags=["teacher or operator"], dependencies=[_
 teachers = APIRouter(prefix="/exams", tags=["teacher"], dependencies=[_BEARER, TEACHER])
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
-# Undo is for each person, and a program must not undo what was done on the screen.
-_WHO = "api"
 
 
 class Credentials(BaseModel):
@@ -110,24 +108,22 @@ def get_exam(store: TheStore, exam: TheExam) -> Exam:
 def add_scans(store: TheStore, exam: TheExam, split: TheSplit, files: list[UploadFile]) -> batches.Receipt:
     """They are read and marked in the background. The same files again change nothing."""
     with saved(store, files) as incoming:
-        return batches.take_in(store, exam.id, batches.in_order(incoming), split, who=_WHO)
+        return batches.take_in(store, exam.id, batches.in_order(incoming), split, who=API)
 
 
 @teachers.post("", status_code=201)
 def create_exam(store: TheStore, given: Settings) -> Exam:
-    return get_exam(
-        store, exams.create(store, who=_WHO, **{"name": ""} | given.model_dump(exclude_none=True))
-    )
+    return get_exam(store, exams.create(store, who=API, **{"name": ""} | given.model_dump(exclude_none=True)))
 
 
 @teachers.patch("/{exam_id}")
 def change_exam(store: TheStore, exam: TheExam, given: Settings) -> Exam:
-    return get_exam(store, exams.update(store, exam.id, who=_WHO, **given.model_dump(exclude_none=True)))
+    return get_exam(store, exams.update(store, exam.id, who=API, **given.model_dump(exclude_none=True)))
 
 
 @teachers.delete("/{exam_id}", status_code=204, response_model=None)
 def delete_exam(store: TheStore, exam: TheExam) -> None:
-    exams.delete(store, exam.id, who=_WHO)
+    exams.delete(store, exam.id, who=API)
 
 
 @teachers.get("/{exam_id}/key")
@@ -138,7 +134,7 @@ def get_key(key: TheKey) -> list[Question]:
 @teachers.put("/{exam_id}/key", status_code=204, response_model=None)
 def set_key(store: TheStore, exam: TheExam, file: UploadFile) -> None:
     """A CSV or XLSX. Every script is marked again, and a teacher's marks stand."""
-    set_uploaded_key(store, exam, file)
+    set_uploaded_key(store, exam, file, API)
 
 
 @teachers.get("/{exam_id}/scripts")
@@ -169,35 +165,35 @@ def list_answers(
 
 @teachers.post("/{exam_id}/marks", status_code=204, response_model=None)
 def set_marks(store: TheStore, exam: TheExam, given: Marking) -> None:
-    teacher.set_marks(store, exam.id, given.question, given.scripts, given.mark, who=_WHO)
+    teacher.set_marks(store, exam.id, given.question, given.scripts, given.mark, who=API)
 
 
 @teachers.post("/{exam_id}/scripts/{script_id}/transcript", status_code=204, response_model=None)
 def correct_transcript(store: TheStore, script: TheScript, given: Transcript) -> None:
-    teacher.correct(store, script.exam, script.id, given.question, given.text, who=_WHO)
+    teacher.correct(store, script.exam, script.id, given.question, given.text, who=API)
 
 
 @teachers.post("/{exam_id}/scripts/{script_id}/move", status_code=204, response_model=None)
 def move_answer(store: TheStore, script: TheScript, given: Move) -> None:
-    teacher.move(store, script.exam, script.id, given.question, given.to, swap=given.swap, who=_WHO)
+    teacher.move(store, script.exam, script.id, given.question, given.to, swap=given.swap, who=API)
 
 
 @teachers.post("/{exam_id}/undo")
 def undo(store: TheStore, exam: TheExam) -> list[tuple[int, str]]:
     """Takes back the API's latest change, and lists its scripts and questions."""
-    return teacher.undo(store, exam.id, who=_WHO)
+    return teacher.undo(store, exam.id, who=API)
 
 
 @teachers.post("/{exam_id}/finalise")
 def finalise(store: TheStore, exam: TheExam, unchecked: bool = False) -> Exam:
-    """Refused while anything is in review. `unchecked` waives the spot check."""
-    spot_checks.finalise(store, exam.id, unchecked=unchecked, who=_WHO)
+    """Refused with no scripts, or while anything is in review. `unchecked` waives the spot check."""
+    spot_checks.finalise(store, exam.id, unchecked=unchecked, who=API)
     return get_exam(store, exam)
 
 
 @teachers.post("/{exam_id}/reopen")
 def reopen(store: TheStore, exam: TheExam) -> Exam:
-    exams.reopen(store, exam.id, who=_WHO)
+    exams.reopen(store, exam.id, who=API)
     return get_exam(store, exam)
 
 

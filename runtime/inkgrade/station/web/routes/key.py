@@ -46,17 +46,17 @@ def save(request: Request, store: TheStore, exam: TheExam, table: Text) -> Respo
 @router.post("/upload")
 def upload(request: Request, store: TheStore, exam: TheExam, file: UploadFile) -> Response:
     try:
-        set_uploaded_key(store, exam, file)
+        set_uploaded_key(store, exam, file, "teacher")
     except UsageError as error:
         return _editor(request, store, exam, _stored_rows(store, exam), str(error))
     return redirect(request, f"/exams/{exam.id}/key", "The key is saved.")
 
 
-def set_uploaded_key(store: Store, exam: exams.Exam, file: UploadFile) -> None:
+def set_uploaded_key(store: Store, exam: exams.Exam, file: UploadFile, who: str) -> None:
     if len(content := file.file.read(_LARGEST + 1)) > _LARGEST:
         raise UsageError("A key may be 2 MB at most.")
     name = PureWindowsPath(file.filename or "key.csv").name[-100:]
-    exams.set_key(store, exam.id, name, content, who="teacher")
+    exams.set_key(store, exam.id, name, content, who=who)
 
 
 def _stored_rows(store: Store, exam: exams.Exam) -> Rows:

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from inkgrade.errors import UsageError
 from inkgrade.marking.key import Key, Question
 from inkgrade.station.store import NotFoundError, Store, exams, marks, pages, scripts, spot_checks, teacher
 from inkgrade.station.store.similar import similar
@@ -154,8 +153,6 @@ def check(request: Request, store: TheStore, exam: TheExam, key: TheKey) -> Resp
 
 @router.post("/finalise")
 def finalise(request: Request, store: TheStore, exam: TheExam, unchecked: Tick = False) -> Response:
-    if not exams.progress(store, exam.id).scripts:
-        raise UsageError("This exam has no scripts yet.")
     spot_checks.finalise(store, exam.id, unchecked=unchecked, who="teacher")
     return redirect(request, f"/exams/{exam.id}/results", "The exam is finalised and its marks are frozen.")
 

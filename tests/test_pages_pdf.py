@@ -303,6 +303,12 @@ def test_a_file_that_only_forbids_editing_is_read_and_checked(tmp_path):
         list(read_pages(path))
 
 
+def test_a_scanners_page_needs_no_second_parser(tmp_path, monkeypatch):
+    monkeypatch.delattr(pdf.PdfScan, "_contents")
+    [page] = read_pages(write_pdf(tmp_path, [jpeg(sample_page((1650, 2200)))]))
+    assert_shows(page, sample_page((1650, 2200)))
+
+
 def test_an_empty_page_is_blank(tmp_path):
     [page] = read_pages(write_pdf(tmp_path, [], ""))
     assert page.grey.min() == 255

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from copy import copy
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ from inkgrade.tables.limits import MAX_WORKBOOK_BYTES, check_extent
 # It warns of each style and extension that it would lose in saving, which we never do.
 warnings.filterwarnings("ignore", module="openpyxl")
 
-_FAR_ROW = re.compile(rb'<row r="([1-9]\d{7})')
+# Formatting may run to a sheet's last row, which is a little past the limit on filled ones.
+_SHEET_ROWS = 1 << 20
+_WIDEST_HEADER = 256
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A name merged down several rows is each row's. A mark merged so may be their sum, and stays in the first.
 _NAMING_COLUMNS = ("script", "question", "section")
@@ -54,7 +57,9 @@ def _read_grid(path: Path, data: bytes, required: Sequence[str]) -> list[list[st
     _check_parts(path, archive)
 
     def fit(sheet: Any) -> tuple[int, bool]:
-        top = ([_text(cell) for cell in cells] for cells in islice(_cells(sheet), TITLE_ROWS))
+        top = (
+            [_text(cell) for cell in cells[:_WIDEST_HEADER]] for cells in islice(_cells(sheet), TITLE_ROWS)
+        )
         return find_header(top, required)[0], sheet.sheet_state == "visible"
 
     # Only as a stream: otherwise each cell of a merged range is made, and there may be billions.
@@ -93,9 +98,7 @@ def _check_parts(path: Path, archive: zipfile.ZipFile) -> None:
             )
         if b"<!ENTITY" in content and part.filename.endswith((".xml", ".rels")):
             raise ValueError("it defines XML entities")
-        rows = content.count(b"</v></c></row>") + content.count(b"</is></c></row>")
-        far = _FAR_ROW.search(content)
-        check_extent(path, int(far[1]) if far else rows, 0)
+        check_extent(path, content.count(b"</v></c></row>") + content.count(b"</is></c></row>"), 0)
 
 
 def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -107,34 +110,36 @@ def _texts(path: Path, sheet: Any) -> tuple[list[list[str]], list[tuple[int, int
     """The grid, and the row, column and fate of each cell that no longer holds what was typed."""
     grid: list[list[str]] = []
     spoilt, count = [], 0
-    for row, cells in enumerate(_cells(sheet)):
-        if not cells:
-            check_extent(path, row // 2, 0)  # Formatting may run to a sheet's last row, just past the limit.
-            grid.append([])
-            continue
+    rows = enumerate(_cells(sheet))
+    for row, cells in filter(itemgetter(1), islice(rows, _SHEET_ROWS)):
         count += len(cells)
         filled = {
             cell.column - 1: cell for cell in cells if cell is not EMPTY_CELL and cell.value is not None
         }
         check_extent(path, row + 1 if filled else 0, count)
-        texts = [""] * (max(filled, default=-1) + 1)
         for column, cell in filled.items():
-            texts[column] = _text(cell)
+            _put(grid, row, column, _text(cell))
             if cell.data_type == "e":
                 spoilt.append((row, column, f"the error {cell.value}"))
             elif isinstance(cell.value, datetime.date | datetime.time | datetime.timedelta):
                 spoilt.append((row, column, "a date or time"))
-        grid.append(texts if any(texts) else [])
+    check_extent(path, next(rows, (0, ()))[0], 0)
     return grid, spoilt
+
+
+def _put(grid: list[list[str]], row: int, column: int, text: str) -> None:
+    if row >= len(grid):
+        grid += ([] for _ in range(len(grid), row + 1))
+    grid[row] += [""] * (column + 1 - len(grid[row]))
+    grid[row][column] = text
 
 
 def _fill_formulas(grid: list[list[str]], source: bytes) -> None:
     """An answer such as `=1+1` stays that text. Left empty, it would count as not attempted."""
     for place, formula in _NEVER_CALCULATED.findall(source):
         row, column = coordinate_to_tuple(place.decode())
-        cells = grid[row - 1]
-        cells += [""] * (column - len(cells))
-        cells[column - 1] = f"={html.unescape(formula.decode())}"
+        if row <= _SHEET_ROWS and column <= _WIDEST_HEADER:
+            _put(grid, row - 1, column - 1, f"={html.unescape(formula.decode())}")
 
 
 def _fill_merged(grid: list[list[str]], source: bytes, columns: list[int]) -> None:
@@ -144,9 +149,9 @@ def _fill_merged(grid: list[list[str]], source: bytes, columns: list[int]) -> No
         column = left - 1
         if column in done and done[column] < top <= len(grid) and column < len(grid[top - 1]):
             done[column] = bottom
-            for cells in filter(None, grid[top:bottom]):
-                cells += [""] * (left - len(cells))
-                cells[column] = grid[top - 1][column]
+            for row in range(top, min(bottom, len(grid))):
+                if any(grid[row]):
+                    _put(grid, row, column, grid[top - 1][column])
 
 
 def _text(cell: Any) -> str:

@@ -24,6 +24,7 @@ COMMANDS = (
     "restore",
     "exchange",
     "sheets",
+    "iris",
     "demo",
     "doctor",
     "kit",

@@ -12,6 +12,7 @@ import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from inkgrade.cli.iris import default_gallery
 from inkgrade.cli.options import add_model_options, say
 from inkgrade.errors import UsageError
 
@@ -42,6 +43,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tls-key", type=Path, metavar="FILE", help="and its private key")
     parser.add_argument("--max-upload", type=int, default=500, metavar="MB", help="default: %(default)s")
     parser.add_argument("--open", action="store_true", help="show the station in a browser")
+    parser.add_argument(
+        "--iris",
+        type=Path,
+        nargs="?",
+        const=default_gallery(),
+        metavar="DIR",
+        help="offer check-in by iris at the kiosk, to those enrolled with `inkgrade iris enrol`",
+    )
     add_model_options(parser)
 
 
@@ -93,7 +102,8 @@ def _serve(store: Store, args: argparse.Namespace) -> None:
 
         https = bool(args.tls_cert or args.tls_key)
         hosts = [args.host, *args.allow_host]
-        app = create_app(store, hosts=hosts, upload_limit=args.max_upload * MEGABYTE, https=https)
+        limit = args.max_upload * MEGABYTE
+        app = create_app(store, hosts=hosts, upload_limit=limit, https=https, iris=args.iris)
     except ModuleNotFoundError as error:
         raise UsageError(NEEDS_EXTRA.format(error=error)) from error
     if args.host not in LOOPBACK:

@@ -136,7 +136,7 @@ def _fine_tune(args: argparse.Namespace) -> int:
 
 
 @contextlib.contextmanager
-def train_extra() -> Iterator[None]:
+def train_extra(extra: str = "train") -> Iterator[None]:
     """Names the cure for a missing training package, which a plain install leaves out for its size."""
     try:
         yield
@@ -145,7 +145,7 @@ def train_extra() -> Iterator[None]:
         if package not in TRAINING_PACKAGES:
             raise
         raise UsageError(
-            f"This command needs {package}, from the `train` extra. Run: pip install 'inkgrade[train]'"
+            f"This command needs {package}, from the `{extra}` extra. Run: pip install 'inkgrade[{extra}]'"
         ) from error
 
 

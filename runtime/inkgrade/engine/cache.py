@@ -45,7 +45,9 @@ def engine_path(model: Model, library: Library, device: Device) -> Path:
     machine = [library.title, *gpu, platform.system(), platform.machine()]
     built_in = [*dataclasses.astuple(line_format(model)), model.settings.get("decoding")]
     key = json.dumps([RECIPE, model.sha256("graph"), shapes, built_in, machine], sort_keys=True)
-    return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
+    # An engine holds the weights. Those learnt from people's bodies must be deleted with their bundle.
+    folder = model.folder / "engines" if model.settings.get("private") else cache_folder()
+    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
 
 
 def load_engine(path: Path) -> Engine | None:
@@ -67,7 +69,7 @@ def save_engine(path: Path, engine: Engine) -> None:
     header = json.dumps([engine.precision, len(engine.plan), engine.rows]).encode()
     body = b"".join([header, b"\n", engine.plan, engine.kernels])
     try:
-        replace_file(path, hashlib.sha256(body).digest() + body)
+        replace_file(path, hashlib.sha256(body).digest() + body, private=path.parent != cache_folder())
     except OSError as error:
         raise BackendError(
             f"The engine cannot be saved in {path.parent}: {error.strerror}. "

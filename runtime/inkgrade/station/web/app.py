@@ -41,9 +41,17 @@ SCREENS = (
 
 
 def create_app(
-    store: Store, *, hosts: Collection[str] = (), upload_limit: int = 500 * MEGABYTE, https: bool = False
+    store: Store,
+    *,
+    hosts: Collection[str] = (),
+    upload_limit: int = 500 * MEGABYTE,
+    https: bool = False,
+    iris: Path | None = None,
 ) -> FastAPI:
-    """It answers to loopback names and to `hosts`. Marking is done beside it: see `store.background`."""
+    """It answers to loopback names and to `hosts`. Marking is done beside it: see `store.background`.
+
+    `iris` is the gallery of those who may check in by iris at the kiosk.
+    """
     app = FastAPI(
         title="Inkgrade station",
         version=_version(),
@@ -56,7 +64,7 @@ def create_app(
     accounts = Accounts(store.folder)
     app.state.store, app.state.logins = store, Logins(accounts)
     app.state.recent_pages, app.state.metrics = RecentPages(store), monitoring.new_registry(store)
-    app.state.turns = {}
+    app.state.turns, app.state.check_ins, app.state.iris = {}, {}, iris
     for name in SCREENS:
         app.include_router(_router(name), include_in_schema=False)
     app.include_router(api.router)

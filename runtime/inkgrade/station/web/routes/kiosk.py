@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hmac
+import logging
 import re
 import secrets
 import time
@@ -12,11 +13,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
 
-from inkgrade.errors import ScanError, UsageError
+from inkgrade.errors import InkgradeError, ScanError, UsageError
 from inkgrade.pages import count_pages
 from inkgrade.station.intake import scanner
 from inkgrade.station.intake.batches import Incoming, Receipt, take_in
 from inkgrade.station.intake.splitting import Split
+from inkgrade.station.intake.students import coded_roll
 from inkgrade.station.store import NotFoundError, Store, exams, pages, scripts
 from inkgrade.station.web.context import Text, TheExam, TheStore, script_of
 from inkgrade.station.web.guards import TEACHER, needs
@@ -26,6 +28,7 @@ from inkgrade.station.web.routes.access import become
 from inkgrade.station.web.routes.scripts import marked
 from inkgrade.station.web.uploads import flatten_photograph, saved
 
+log = logging.getLogger(__name__)
 router = APIRouter()
 Kiosk = Annotated[Login, Depends(needs("kiosk"))]
 # The screen clears after this long untouched. The station forgets whose turn it is a while later.
@@ -71,9 +74,41 @@ def hand_in(
             taken = _take_files(store, exam, files, photographs=source == "camera")
     except (ScanError, UsageError) as error:
         return _welcome(request, exam, str(error))
-    if (script := _claim(store, taken, " ".join(roll.split())[:_LONGEST_ROLL])) is None:
+    roll = " ".join(roll.split())[:_LONGEST_ROLL]
+    checked_in, when = request.app.state.check_ins.pop(request.state.login.id, ("", 0.0))
+    by_iris = roll == checked_in and time.monotonic() - when <= _TURN_SECONDS
+    if (script := _claim(store, taken, roll, by_iris)) is None:
         return _welcome(request, exam, "Those pages are kept, but are not one new script. Call the teacher.")
     return _begin_turn(request, script)
+
+
+@router.get("/kiosk/check-in")
+def offer_check_in(request: Request, exam: KioskExam) -> Response:
+    return _check_in_screen(request, exam)
+
+
+@router.post("/kiosk/check-in")
+def check_in(request: Request, exam: KioskExam, eye: Annotated[UploadFile | None, File()] = None) -> Response:
+    """The picture is never stored, and no outcome stands in the way of handing in."""
+    if request.app.state.iris is None or eye is None:
+        return _check_in_screen(request, exam)
+    from inkgrade.iris.gallery import Gallery
+    from inkgrade.iris.identifier import Identifier
+    from inkgrade.iris.pictures import decode_strip
+
+    try:
+        strip = decode_strip(eye.file, "The picture")
+        # Opened for each picture, so that someone forgotten is gone from a running station too.
+        with Identifier(Gallery(request.app.state.iris), "cpu") as identifier:
+            person = identifier.identify(strip).person
+    except ScanError:
+        return _check_in_screen(request, exam, "No clear eye was found. Try again, or type your roll number.")
+    except (InkgradeError, OSError) as error:
+        log.warning("Check-in by iris is not working: %s", error)
+        return _welcome(request, exam, "Check-in is not working. Type your roll number.")
+    if person is None:
+        return _check_in_screen(request, exam, "Not recognised. Try again, or type your roll number.")
+    return _welcome(request, exam, checked_in=person)
 
 
 @router.post("/kiosk/look-up")
@@ -104,8 +139,10 @@ def receipt(request: Request, store: TheStore, exam: KioskExam, login: Kiosk) ->
     )
 
 
-def _welcome(request: Request, exam: exams.Exam, error: str = "") -> Response:
-    request.app.state.turns.pop(request.state.login.id, None)
+def _welcome(request: Request, exam: exams.Exam, error: str = "", checked_in: str = "") -> Response:
+    _end_turn(request)
+    if checked_in:
+        request.app.state.check_ins[request.state.login.id] = checked_in, time.monotonic()
     source = request.session["source"]
     return render(
         request,
@@ -115,10 +152,28 @@ def _welcome(request: Request, exam: exams.Exam, error: str = "") -> Response:
         source=source,
         error=error,
         idle=_IDLE_SECONDS,
+        iris=request.app.state.iris is not None,
+        checked_in=checked_in,
     )
 
 
+def _check_in_screen(request: Request, exam: exams.Exam, error: str = "") -> Response:
+    if request.app.state.iris is None:
+        raise NotFoundError("There is no such page")
+    _end_turn(request)
+    status, from_file = 400 if error else 200, request.session["source"] == "files"
+    return render(
+        request, "check_in.html", status, exam=exam, from_file=from_file, error=error, idle=_IDLE_SECONDS
+    )
+
+
+def _end_turn(request: Request) -> None:
+    for held in (request.app.state.turns, request.app.state.check_ins):
+        held.pop(request.state.login.id, None)
+
+
 def _begin_turn(request: Request, script: scripts.Script) -> Response:
+    _end_turn(request)
     request.app.state.turns[request.state.login.id] = script.id, time.monotonic()
     return redirect(request, "/kiosk/receipt")
 
@@ -147,7 +202,7 @@ def _take_files(store: Store, exam: exams.Exam, files: list[UploadFile], photogr
         return take_in(store, exam.id, named, Split("folder"), who="kiosk")
 
 
-def _claim(store: Store, taken: Receipt, roll: str) -> scripts.Script | None:
+def _claim(store: Store, taken: Receipt, roll: str, by_iris: bool) -> scripts.Script | None:
     """The one script that these pages began. A typed roll number is left for the teacher to confirm."""
     if len(taken.scripts) != 1:
         return None
@@ -160,4 +215,7 @@ def _claim(store: Store, taken: Receipt, roll: str) -> scripts.Script | None:
             store.run("UPDATE scripts SET name = ? WHERE id = ?", name, script.id)
             with suppress(UsageError):  # The kiosk must not say who is on the roster.
                 scripts.set_student(store, script.id, roll, confirmed=False, who="kiosk")
+                # Pages that bear another student's code are for the teacher to settle.
+                if by_iris and coded_roll(store, script.id) in ("", roll):
+                    scripts.set_student(store, script.id, roll, who="iris")
     return script

@@ -3,6 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 const view = byId("view");
+// The camera for eyes is not the one for pages.
+const remembered = view.dataset.remember ?? "camera";
 
 async function openCamera(deviceId) {
   view.srcObject?.getTracks().forEach((track) => track.stop());
@@ -26,7 +28,7 @@ function takeFrame() {
 
 view.addEventListener("playing", () => (byId("take").disabled = false));
 byId("cameras").addEventListener("change", ({ target }) => {
-  localStorage.camera = target.value;
+  localStorage[remembered] = target.value;
   openCamera({ exact: target.value });
 });
-openCamera(localStorage.camera);
+openCamera(localStorage[remembered]);

@@ -1,0 +1,1 @@
+"""Opt-in check-in by iris. Identifying never imports PyTorch; enrolling trains with it."""

@@ -1,6 +1,6 @@
 """Iris check-in on the IIT Delhi Iris Database 1.0: crops, identification, strangers and the ROC.
 
-Figures are of the people whose number divides by 3, unless a line says otherwise. The rest set the thresholds.
+Figures are of the people whose number divides by 3, unless a line says otherwise. The rest were for tuning.
 The database is for non-commercial research. All that is made from it here is deleted at the end.
 """
 

@@ -12,6 +12,7 @@ from iris_samples import NAMES, eye_png, stand_in_gallery
 
 from inkgrade.bundle import SAMPLES, Bundle
 from inkgrade.cli import main
+from inkgrade.engine.cache import Engine, engine_path, save_engine
 from inkgrade.errors import ScanError, UsageError
 from inkgrade.iris.code import SAME_EYE, codes_of, distances
 from inkgrade.iris.enrolment import Enrolment
@@ -169,12 +170,11 @@ def test_another_folder_is_left_alone_and_damage_is_named(gallery, iris, tmp_pat
 
 
 def test_forget_takes_weights_engines_and_leftovers_even_without_torch(gallery, iris, picture, no_torch):
-    from types import SimpleNamespace
+    class Any:
+        def __getattr__(self, name):
+            return name
 
-    from inkgrade.engine.cache import Engine, engine_path, save_engine
-
-    card = SimpleNamespace(title="TensorRT", name="GPU", capability=(8, 7))
-    save_engine(engine := engine_path(gallery.model(), card, card), Engine("fp16", b"weights"))
+    save_engine(engine := engine_path(gallery.model(), Any(), Any()), Engine("fp16", b"weights"))
     assert gallery.network in engine.parents and stat.S_IMODE(engine.stat().st_mode) == 0o600
     assert iris("forget", "a slip of the pen")[0] == 1 and gallery.is_trained()
     gallery.training.mkdir()

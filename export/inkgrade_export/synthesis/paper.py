@@ -43,7 +43,7 @@ def scan(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         ink = np.pad(ink, ((MARGIN, MARGIN), rng.integers(5, 50, 2)))
         ink[:, rng.choice([3, -4], 2)] = rng.uniform(0.4, 1)
     if rng.random() < 0.08:  # dust
-        at = rng.integers(ink.shape[::-1]).tolist()
+        at = int(rng.integers(ink.shape[1])), int(rng.integers(len(ink)))
         cv2.circle(ink, at, int(rng.integers(2)), (rng.uniform(0.4, 1),), -1)
     if rng.random() < 0.05:  # show-through
         ink = np.maximum(ink, cv2.blur(ink[::-1, ::-1], (3, 3)) * np.float32(rng.uniform(0.1, 0.3)))

@@ -22,6 +22,7 @@ LIBRARIES = {
     "openpyxl": "openpyxl",
     "PIL": "pillow",
     "pi_heif": "pi-heif",
+    "pypdf": "pypdf",
     "pypdfium2": "pypdfium2",
     "rapidfuzz": "rapidfuzz",
     "Stemmer": "pystemmer",

@@ -20,6 +20,7 @@ from inkgrade.pages.images import decoded, fetch_jpeg, reduce_to_grey, turn_upri
 from inkgrade.pages.limits import UnreadableError, check_size
 from inkgrade.pages.page import Decode, Grey, Size, reduction
 from inkgrade.pages.pdf_layout import has_scan, lone_jpeg, native_size, visible_objects
+from inkgrade.pages.pdf_source import Source
 from inkgrade.pages.pdf_streams import LOST, check_found, check_images
 
 if TYPE_CHECKING:
@@ -49,17 +50,18 @@ class PdfScan:
         self._file = file
         self._has_image_effects: bool | None = None
         self._copies = ExitStack()
-        with _pdfium():
-            self._document = pdfium.PdfDocument(file)
+        self._source = Source(file)
+        with _pdfium(), self._source.reading():
+            self._document = pdfium.PdfDocument(self._source)
             self.page_count = len(self._document)
 
     def fetch(self, index: int) -> Decode:
         if self._has_image_effects is None:
             self._has_image_effects = _mentions_image_effects(self._file)
-        with _pdfium():
+        with _pdfium(), self._source.reading():
             if index and index % _PAGES_PER_OPENING == 0:
                 self._document.close()
-                self._document = pdfium.PdfDocument(self._file)
+                self._document = pdfium.PdfDocument(self._source)
             with closing(self._document[index]) as page:
                 objects = visible_objects(page)
                 jpeg = None if self._has_image_effects else lone_jpeg(page, objects)

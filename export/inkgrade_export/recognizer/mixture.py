@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import ImageFont
 
+from inkgrade.reading.script import VIRAMA
 from inkgrade.reading.strips import find_strips
 from inkgrade_export.recognizer.batches import Source, from_samples
 from inkgrade_export.recognizer.materials import Materials
@@ -67,7 +68,10 @@ class _Scribe:
         ]
 
     def handwritten(self, source: str, room: int, rng: np.random.Generator) -> Sample | None:
-        sample = self._written(texts.phrase(self._words[source], _letters(source, room, rng), rng), rng)
+        # Clusters are the hardest shapes and the rarest, so the text with more of them is sometimes taken.
+        letters, tries = _letters(source, room, rng), rng.choice([1, 1, 3])
+        phrases = [texts.phrase(self._words[source], letters, rng) for _ in range(tries)]
+        sample = self._written(max(phrases, key=lambda text: text.count(VIRAMA)), rng)
         if sample is None or source == "english":
             return sample
         # Real Telugu has more loops than these forms have, and so line finding spreads it wider.

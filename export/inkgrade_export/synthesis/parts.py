@@ -21,6 +21,8 @@ _NO_TICK = "ఖజటణబల"
 _TICK_APART = "ఘపఫషసహ"  # the tick floats over the left of these, and long signs start from their right tip
 _ENDS_IN_A_CUP = "ఘమయహ"
 _SUBSCRIPT_IS_THE_LETTER = "ఖగఘజటఠడఢణథదధళషహ"
+# One hand's long sign is another's short one. Told so, the network leaves room for the language model.
+_TWINS = dict(zip("ిీెేొో", "ీిేెోొ", strict=True))
 _SIGNS = ("", *"ాిీుూృెేైొోౌ", VIRAMA)
 
 
@@ -59,6 +61,8 @@ class DrawnStyle(Mapping[str, list[Strokes]]):
 
     def _syllable(self, base: str, sign: str) -> list[Strokes]:
         rng = self._rng
+        if rng.random() < 0.05:
+            sign = _TWINS.get(sign, sign)
         # Some letters run into ి in one stroke.
         if sign in ("ి", "ీ") and base + "ి" in _forms() and rng.random() < 0.45:
             body, seat = self._part(base + "ి")

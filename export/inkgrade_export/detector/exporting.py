@@ -27,11 +27,13 @@ def export_detector(checkpoint: Path) -> Draft:
     network, settings, card = load_detector(checkpoint)
     module = CoreMap(network, settings["finds"]).eval()
     synthesiser, rng = Synthesiser(Typefaces.built_in()), Random(0)
-    sample = np.vstack([synthesiser.draw(64, 192, rng).grey for _ in range(3)])[None, None].astype(np.float32)
+    sample = np.vstack([synthesiser.draw(64, 128, rng).grey for _ in range(2)])[None, None].astype(np.float32)
     cases = [{INPUT: stretch(sample, shape)} for shape in (sample.shape, _SHAPES.min, (1, 1, 96, 416))]
     axes = {INPUT: {2: "rows", 3: "columns"}, OUTPUT: {2: "map_rows", 3: "map_columns"}}
     graph = trace("detector", module, cases[0], OUTPUT, axes)
     store_as_fp16(graph)
+    for node in graph.graph.node:
+        node.ClearField("name")  # each only repeats its output's
     parity = Parity(
         "detector", module, cases, lambda actual, expected: float(np.abs(actual - expected).max())
     )

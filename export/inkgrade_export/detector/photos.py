@@ -60,7 +60,7 @@ def with_other_text(photo: Photo, found: Quads) -> Scene:
     found = as_quads([box for box in found if thickness(box) < 0.3 * max(photo.grey.shape)])
     labelled = as_quads([_sloped(box, found) for box in photo.boxes])
     missed = [box for box in labelled if _covered(box, found) < 0.3]
-    return Scene(photo.grey, as_quads([*found, *missed]), labelled)
+    return Scene(photo.grey, as_quads([*(_narrowed(box, found) for box in found), *missed]), labelled)
 
 
 def _clockwise(points: Sequence[Sequence[float]]) -> Quads:
@@ -76,6 +76,17 @@ def _clockwise(points: Sequence[Sequence[float]]) -> Quads:
 
 def _covered(box: Quads, others: Quads) -> float:
     return sum(shared_area(box, other) for other in others) / cv2.contourArea(box)
+
+
+def _narrowed(box: Quads, found: Quads) -> Quads:
+    """Loose boxes round close lines would run their cores together, so each keeps to the lines' pitch."""
+    along, height = box[1] - box[0], thickness(box)
+    if np.linalg.norm(along) < np.linalg.norm(box[3] - box[0]):
+        return box
+    down = np.array([-along[1], along[0]], np.float32) / np.linalg.norm(along)
+    pitches = [abs((other - box).mean(axis=0) @ down) for other in found if shared_area(box, other)]
+    pitch = min((pitch for pitch in pitches if pitch > 0.35 * height), default=height)
+    return box + down * max(0, height - 1.1 * pitch) / 2 * np.array([[1], [1], [-1], [-1]], np.float32)
 
 
 def _sloped(box: Quads, found: Quads) -> Quads:

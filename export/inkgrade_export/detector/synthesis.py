@@ -16,6 +16,7 @@ from inkgrade_export.camera_text.typefaces import CAPITAL, Typefaces
 from inkgrade_export.detector.photos import Scene
 
 _MARGIN = 0.2  # round a line's ink, in its heights
+_CAPITAL_OCTAVES = {"overlay": (2.8, 4.7), "print": (2.9, 5.5), "stamped": (3.6, 5.6)}  # 7 to 48 pixels
 
 
 class Synthesiser:
@@ -24,7 +25,7 @@ class Synthesiser:
 
     def draw(self, rows: int, columns: int, rng: Random) -> Scene:
         kind = rng.choices(("overlay", "print", "stamped", "empty"), (45, 27, 21, 7))[0]
-        capital = 2 ** rng.uniform(*{"overlay": (2.8, 4.7), "stamped": (3.6, 5.6)}.get(kind, (2.9, 5.5)))
+        capital = 2 ** rng.uniform(*_CAPITAL_OCTAVES.get(kind, _CAPITAL_OCTAVES["print"]))
         # Outlines and shadows are made for text of one size, so small text is drawn larger and reduced.
         zoom = float(np.clip(CAPITAL / capital, 0.7, 1.6))
         shape = round(rows * zoom), round(columns * zoom)
@@ -50,10 +51,8 @@ class Synthesiser:
             scale = size * (1 if overlay else 2 ** rng.uniform(-0.2, 0.3))
             linear = scale * np.array([[2 ** rng.gauss(0, 0.22), 0], [0, 1]])
             if not overlay:
-                linear = (
-                    np.array([[np.cos(turn), rng.gauss(0, 0.1) - np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-                    @ linear
-                )
+                cos, sin = np.cos(turn), np.sin(turn)
+                linear = np.array([[cos, rng.gauss(0, 0.1) - sin], [sin, cos]]) @ linear
             origin = np.array([rng.uniform(-0.1, 0.5) * shape[1], rng.uniform(0, shape[0] - CAPITAL * scale)])
             if overlay and rng.random() < 0.4:
                 origin[1] = rng.choice((rng.uniform(0, 6), shape[0] - CAPITAL * scale - rng.uniform(1, 8)))
@@ -62,14 +61,7 @@ class Synthesiser:
                 height, width = mask.shape
                 box = grown(rectangle(0, 0, width, height), _MARGIN * height) @ linear.T + origin
                 box = box.astype(np.float32)
-                spaced = grown(box, -0.12 * thickness(box))
-                spaced += (
-                    (box[1] - box[0])
-                    / np.linalg.norm(box[1] - box[0])
-                    * thickness(box)
-                    * np.array([[-1], [1], [1], [-1]])
-                )
-                if any(shared_area(spaced, other) for other in placed):
+                if any(shared_area(_room_needed(box), other) for other in placed):
                     break
                 if shared_area(box, frame) > thickness(box) ** 2 * 0.6 and height > CAPITAL / 2:
                     cv2.max(ink, cv2.warpAffine(mask, np.column_stack([linear, origin]), shape[::-1]), ink)
@@ -105,11 +97,14 @@ class Synthesiser:
         cells = min(rows // rng.randint(1, 3), 512), min(columns // rng.choice((1, 2, 3, 15)), 512)
         grain = cv2.resize(self._scenery.noise(cells, rng), (columns, rows))
         stains = cv2.blur(self._scenery.piece(ink.shape, rng), (5, 5)) - 128
-        return (
-            rng.uniform(40, 190)
-            + marks
-            + contrast * (grain * rng.uniform(0, 0.2) + stains * rng.uniform(0, 0.005))
-        )
+        level = rng.uniform(40, 190)
+        return level + marks + contrast * (grain * rng.uniform(0, 0.2) + stains * rng.uniform(0, 0.005))
+
+
+def _room_needed(box: Quads) -> Quads:
+    """Lines may share their margins above and below. End to end they need a gap, or they would be one."""
+    height, along = thickness(box), (box[1] - box[0]) / np.linalg.norm(box[1] - box[0])
+    return grown(box, -0.12 * height) + along * height * np.array([[-1], [1], [1], [-1]], np.float32)
 
 
 def _on_panels(surface: np.ndarray, scenery: np.ndarray, lines: Quads, rng: Random) -> np.ndarray:

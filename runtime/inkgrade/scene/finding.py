@@ -15,9 +15,10 @@ SIDE_STEP, LONGEST_SIDE = 32, 1600
 SHRINK = 0.25
 
 _ENLARGEMENT, _ENLARGED_UP_TO = 1.5, 960
-_THINNEST = 5  # pixels of the network's input, like the next three
+_THINNEST = 5  # pixels of the network's input, as are the smallest level and large text
 _LEVEL_STEP, _SMALLEST_LEVEL, _LARGE_TEXT = 3, 96, 14
 _MOST_BOXES = 1000
+_RAGGED, _CORE_STEP = 0.75, 0.12
 
 # From uint8 of 1 x 1 x H x W to the probability of a core, 1 x 1 x H/2 x W/2.
 Network = Callable[[np.ndarray], np.ndarray]
@@ -73,25 +74,41 @@ def _boxes_at(grey: np.ndarray, scale: float, network: Network, rules: Rules) ->
 
 
 def _lines(probability: np.ndarray, core: float) -> Iterator[tuple[Quads, float]]:
-    contours, _ = cv2.findContours(
-        (probability > core).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    cores = (probability > core).view(np.uint8)
+    contours, _ = cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     for contour in sorted(contours, key=cv2.contourArea, reverse=True)[:_MOST_BOXES]:
         left, top, columns, rows = cv2.boundingRect(contour)
+        window = np.s_[top : top + rows, left : left + columns]
         inside = np.zeros((rows, columns), np.uint8)
         cv2.fillPoly(inside, [contour], (1,), offset=(-left, -top))
-        (x, y), (width, height), angle = cv2.minAreaRect(contour)
-        turns = round(angle / 90)
-        width, height = (height + 1, width + 1) if turns % 2 else (width + 1, height + 1)
-        # A core's mean thickness tells the height of its text better than its bulges do.
-        mean = cv2.countNonZero(inside) / max(width, height)
-        thick = (mean + min(width, height)) / 2
-        if thick < _THINNEST * (1 - 2 * SHRINK):
+        inside &= cores[window]
+        corners, fill = _line_round(contour, cv2.countNonZero(inside))
+        if thickness(corners) < _THINNEST:
             continue
-        sides = (width, thick) if width >= height else (thick, height)
-        corners = np.roll(cv2.boxPoints(((x + 0.5, y + 0.5), sides, angle - 90 * turns)), -1, axis=0)
-        score = cv2.mean(probability[top : top + rows, left : left + columns], inside)[0]
-        yield grown(corners.astype(np.float32), thick * SHRINK / (1 - 2 * SHRINK)), min(score, 1.0)
+        # Close lines run together into a ragged shape, and come apart where the network is surer.
+        if fill < _RAGGED and core + _CORE_STEP < 1:
+            parts = list(_lines(probability[window] * inside, core + _CORE_STEP))
+            # Pieces of one faint line would be no longer, all together, than the line.
+            if sum(_length(part) for part, _ in parts) > _length(corners):
+                yield from ((part + np.array([left, top], np.float32), score) for part, score in parts)
+                continue
+        yield corners, min(cv2.mean(probability[window], inside)[0], 1.0)
+
+
+def _line_round(contour: np.ndarray, area: int) -> tuple[Quads, float]:
+    """The box of the line that has this core, and how much of its own rectangle the core fills."""
+    (x, y), (width, height), angle = cv2.minAreaRect(contour)
+    turns = round(angle / 90)
+    width, height = (height + 1, width + 1) if turns % 2 else (width + 1, height + 1)
+    fill = area / (width * height)
+    thick = min(width, height) * (1 + fill) / 2  # its bulges overstate the height of its text
+    sides = (width, thick) if width >= height else (thick, height)
+    corners = np.roll(cv2.boxPoints(((x + 0.5, y + 0.5), sides, angle - 90 * turns)), -1, axis=0)
+    return grown(corners.astype(np.float32), thick * SHRINK / (1 - 2 * SHRINK)), fill
+
+
+def _length(corners: Quads) -> float:
+    return cv2.contourArea(corners) / thickness(corners)
 
 
 def _with_larger(boxes: list[TextBox], large: TextBox) -> list[TextBox]:

@@ -18,6 +18,7 @@ COMMANDS = (
     "read",
     "score",
     "similarity",
+    "tag",
     "serve",
     "password",
     "backup",

@@ -1,0 +1,1 @@
+"""Part-of-speech taggers: one configurable network, its training and its export."""

@@ -1,0 +1,5 @@
+"""Parts of speech for tokenised sentences."""
+
+from inkgrade.tagging.tagger import Tagger
+
+__all__ = ["Tagger"]

@@ -5,6 +5,7 @@ from iris_samples import eye_png, stand_in_gallery
 from station_samples import open_station
 
 from inkgrade.bundle import SAMPLES
+from inkgrade.cli import main
 from inkgrade.iris.gallery import key_of
 from inkgrade.station.store import Store, backups, exams, scripts
 from inkgrade.station.web.language import telugu
@@ -78,3 +79,9 @@ def test_no_failure_blocks_handing_in(kiosk, store, gallery):
         gallery.forget([key_of("17")])
     assert said["Check-in is not working"] in check_in(kiosk, eye_png(0))
     assert hand_in(kiosk, store) == ("17", False)
+
+
+def test_serve_says_when_nobody_can_check_in(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("inkgrade.cli.serve._serve", lambda store, args: None)
+    assert main(["serve", "--out", str(tmp_path / "station"), "--iris", str(tmp_path / "empty")]) == 0
+    assert "inkgrade iris enrol" in capsys.readouterr().err

@@ -61,6 +61,11 @@ def run(args: argparse.Namespace) -> int:
     if args.max_upload < 1 or not 0 <= args.port < 65536:
         raise UsageError("--max-upload must be at least 1, and --port from 0 to 65535")
     Bundle.open(args.models)
+    if args.iris:
+        from inkgrade.iris.gallery import Gallery
+
+        if not Gallery(args.iris).is_trained():
+            say(f"Check-in by iris is not ready in {args.iris}. Run `inkgrade iris enrol`, or `iris train`.")
     previous = os.umask(0o077)
     try:
         with Store(args.out.expanduser()) as store:

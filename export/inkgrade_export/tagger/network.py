@@ -12,6 +12,8 @@ from inkgrade_export.exporting.sentence_model import MASKED
 
 FEATURE_WIDTH, PIECE_WIDTH = 48, 40
 _DROPOUT = 0.3
+# A word's spelling is ten vectors that all learn, so a lone one would take ten times the steps.
+_ONE_HOT_GAIN = 10
 
 Batch = Mapping[str, Tensor]
 
@@ -26,6 +28,7 @@ class Sizes:
     features: int = 0
     pieces: int = 0
     encoder_width: int = 0
+    one_hot: bool = False
 
 
 class TaggerNetwork(nn.Module):
@@ -39,7 +42,7 @@ class TaggerNetwork(nn.Module):
         if sizes.features:
             # A lookup is the product of a one-hot vector and a matrix.
             self.features = nn.Embedding(sizes.features + 1, FEATURE_WIDTH)
-            nn.init.normal_(self.features.weight, std=0.1)
+            nn.init.normal_(self.features.weight, std=0.1 / _ONE_HOT_GAIN if sizes.one_hot else 0.1)
             width += FEATURE_WIDTH
         if sizes.pieces:
             # Frozen, so that the pieces which training never meets stay comparable with those that it does.
@@ -64,7 +67,8 @@ class TaggerNetwork(nn.Module):
     def _words(self, batch: Batch) -> Tensor:
         parts = []
         if self.sizes.features:
-            parts.append(self.features(batch["features"]).sum(2))
+            gain = _ONE_HOT_GAIN if self.sizes.one_hot else 1
+            parts.append(gain * self.features(batch["features"]).sum(2))
         if self.sizes.pieces:
             parts.append(self.pieces(batch["pieces"]).flatten(2))
         if self.sizes.encoder_width:

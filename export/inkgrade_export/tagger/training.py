@@ -94,8 +94,9 @@ def _untrained(recipe: Recipe, examples: Sequence[Example], tags: list[str]) -> 
     counts: Counter[str] = Counter()
     for word, count in words.items():
         counts.update(dict.fromkeys(features_of(plain(word), inputs), count))
+    one_hot = "one-hot" in inputs and "spelling" not in inputs
     features = sorted(name for name, _ in counts.most_common(None if "one-hot" in inputs else _MOST_TRAITS))
-    sizes = functools.partial(Sizes, recipe.layer, recipe.units, len(tags), len(features))
+    sizes = functools.partial(Sizes, recipe.layer, recipe.units, len(tags), len(features), one_hot=one_hot)
     if "bert" in inputs:
         encoder = FrozenEncoder(recipe.encoder, recipe.depth, recipe.tune)
         coder = Coder(Vocabulary(inputs, tags, features, encoder.tokenizer.to_str(), encoder.max_tokens))

@@ -109,7 +109,7 @@ def test_marks_equal_a_local_runs_when_a_worker_is_killed(tmp_path, monkeypatch)
     page.save(scans / "two pages.pdf", save_all=True, append_images=[Image.new("L", page.size, 255)])
     (scans / "cut.png").write_bytes((SAMPLES / "ravi.png").read_bytes()[:9000])
     assert grade(tmp_path / "local", scans=scans) == 1
-    monkeypatch.setattr(readings.LocalReader, "_loaded", lambda _: pytest.fail("a page was read here"))
+    monkeypatch.setattr(readings.LocalReader, "loaded", lambda _: pytest.fail("a page was read here"))
     monkeypatch.setattr("inkgrade.station.cluster.client._PAGES_A_TASK", 1)
 
     with cluster(tmp_path, 2) as (address, workers), Client(address, set_as_default=False) as client:

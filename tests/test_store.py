@@ -42,7 +42,7 @@ def store(marked_store):
 
 @pytest.fixture
 def no_reading(monkeypatch):
-    monkeypatch.setattr(readings.LocalReader, "_loaded", lambda _: pytest.fail("a page was read again"))
+    monkeypatch.setattr(readings.LocalReader, "loaded", lambda _: pytest.fail("a page was read again"))
 
 
 def settle(store):

@@ -23,6 +23,7 @@ import pytest
 from store_samples import KEY, grade, standing
 
 from inkgrade.marking.scorer import Scorer
+from inkgrade.station.grading.head_start import HeadStart
 from inkgrade.station.store import Store, audit, readings, teacher
 from inkgrade.station.store.marker import Marker
 
@@ -90,6 +91,7 @@ def undisturbed():
             yield from remembered(job, lambda job=job: list(read(own, store, [job])))
 
     readings.LocalReader.read, readings.LocalReader.description = read_once, "what was read before"
+    HeadStart.start = lambda _: None  # It writes nothing.
     Scorer.score = lambda own, pairs: remembered(tuple(pairs), lambda: score(own, pairs))
     out, expected = Path("undisturbed"), []
     for run in (first_run, second_run):

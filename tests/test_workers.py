@@ -58,3 +58,19 @@ def test_readings_do_not_depend_on_the_cores(monkeypatch, tmp_path):
         readings.append(page)
     assert readings[0].text
     assert readings[0] == readings[1]
+
+
+def test_a_slow_caller_leaves_the_threads_a_queue():
+    begun, taken = threading.Event(), []
+
+    def jobs():
+        for number in range(30):
+            taken.append(number)
+            if number == 5:
+                begun.set()
+            yield lambda: begun.wait(60)
+
+    pool = Workers(1)
+    for done, _ in enumerate(pool.stream(jobs()), 1):
+        pool._pool.submit(int).result()  # All that was taken is now finished.
+        assert len(taken) >= min(done + 5, 30)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -62,6 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] in (["grade"], ["score"]):
         # Marking makes many small objects and few cycles, so frequent searches for those find nothing.
         gc.set_threshold(50_000)
+    if words[:1] in (["grade"], ["score"], ["read"]):
+        # These close what they open, and Python's last searches for cycles would take a tenth of a second.
+        atexit.register(gc.freeze)
     named = [name for name in COMMANDS if words[:1] == [name]]
     try:
         args = build_parser(named or COMMANDS).parse_args(words)

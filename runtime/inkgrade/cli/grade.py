@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from contextlib import ExitStack
+import os
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inkgrade.cli.options import add_marking_options, add_model_options, progress, say
 
 if TYPE_CHECKING:
+    from inkgrade.marking.scripts import Script
     from inkgrade.station.grading.folder import Saved
     from inkgrade.station.store.readings import JobReader
 
@@ -52,22 +54,26 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _grade(args: argparse.Namespace, stack: ExitStack) -> Saved:
-    from inkgrade.marking.grader import Grader
     from inkgrade.marking.scripts import find_scripts, printable
-    from inkgrade.station.grading.registering import WHO, find_exam
-    from inkgrade.station.grading.run import Run
     from inkgrade.station.store import Store, exams
-    from inkgrade.station.store.marker import Marker
     from inkgrade.tables import table_bytes
 
-    settings = {"scorer": args.scorer, "caution": args.caution, "blind": args.blind}
     key_file = printable(str(args.key)), table_bytes(args.key)
-    grader = stack.enter_context(Grader(exams.parse_key(*key_file), args.models, args.backend, **settings))
-    cluster = _cluster(args)
-    store = stack.enter_context(Store(args.out))
-    marker = stack.enter_context(Marker(store, args.models, args.backend, cluster))
-    exam = find_exam(store, args.exam and printable(args.exam)).id
+    key = exams.parse_key(*key_file)
     scripts = find_scripts(args.scans, args.script_per_folder)
+    reader = _cluster(args) or _head_start(args, scripts, stack)
+
+    # Only now, so that they load while the first pages are read.
+    from inkgrade.marking.grader import Grader
+    from inkgrade.station.grading.registering import WHO, find_exam
+    from inkgrade.station.grading.run import Run
+    from inkgrade.station.store.marker import Marker
+
+    settings = {"scorer": args.scorer, "caution": args.caution, "blind": args.blind}
+    grader = stack.enter_context(Grader(key, args.models, args.backend, **settings))
+    store = stack.enter_context(Store(args.out))
+    marker = stack.enter_context(Marker(store, args.models, args.backend, reader))
+    exam = find_exam(store, args.exam and printable(args.exam)).id
     grading = Run(marker, exam, grader, scripts, args.marked)
     with store.writing():
         # The run has checked the teacher's marks against this key, with the edits that it has yet to store.
@@ -81,6 +87,19 @@ def _grade(args: argparse.Namespace, stack: ExitStack) -> Saved:
         for _ in progress(marker.mark(pending), len(pending), "script"):
             pass
     return grading.save()
+
+
+def _head_start(args: argparse.Namespace, scripts: list[Script], stack: ExitStack) -> JobReader | None:
+    """Only for a new folder, since any other may hold the readings already."""
+    from inkgrade.station.grading.head_start import HeadStart
+    from inkgrade.station.store.database import FILE_NAME
+    from inkgrade.station.store.readings import LocalReader
+
+    if os.path.exists(args.out / FILE_NAME):  # noqa: PTH110 (never raises)
+        return None
+    reader = stack.enter_context(closing(HeadStart(scripts, LocalReader(args.models, args.backend))))
+    reader.start()
+    return reader
 
 
 def _cluster(args: argparse.Namespace) -> JobReader | None:

@@ -13,7 +13,7 @@ from inkgrade.marking.tokens import batches_by_length, padded, split_evenly
 # Tokens are held for this many texts at a time, which is enough to sort them into batches of like length.
 TEXTS_AT_ONCE = 4096
 # A CPU is fastest while a batch fits its cache, and a GPU when it is given all it can take.
-CPU_BATCH_TOKENS = 512
+CPU_BATCH_TOKENS = 256
 
 
 class Encoder:

@@ -40,6 +40,8 @@ class Workers:
                     oldest = pending.popleft()
                     running -= oldest is not None
                     yield oldest.result() if oldest else None
+                    if oldest:  # One goes in for each that comes out, or a slow caller would leave none.
+                        break
             while pending:
                 oldest = pending.popleft()
                 yield oldest.result() if oldest else None

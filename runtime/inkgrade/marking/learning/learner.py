@@ -28,6 +28,7 @@ class Learner:
     """
 
     def __init__(self, key: Key, *, caution: float = 1.0, blind: bool = False) -> None:
+        self.settings = caution, blind
         self._questions = {question.name: question for question in key.questions}
         self._sure, self._blind = 1 - _RISK / caution if caution > _RISK else 0.0, blind
         self._entries: dict[str, dict[str, Entry]] = {name: {} for name in self._questions}
@@ -47,6 +48,13 @@ class Learner:
         """The scripts that have a teacher's mark and were never added."""
         return sorted(
             {s for name, given in self._given.items() for s in given if s not in self._entries[name]}
+        )
+
+    def is_untaught_with(self, scripts: Iterable[str]) -> bool:
+        """Whether it has every answer of these scripts and no others, and nothing from the teacher."""
+        names = set(scripts)
+        return (
+            not self.taught and not self._held and all(own.keys() == names for own in self._entries.values())
         )
 
     def add(self, script: str, answers: Mapping[str, Answer], scored: Iterable[Scored]) -> None:

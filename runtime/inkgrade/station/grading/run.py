@@ -26,6 +26,7 @@ class Run:
         self._marker, self._store, self._exam = marker, marker.store, exam
         self._grader, self._given = grader, given
         self._registered: list[registering.Registered] = []
+        self._loaded: dict[int, tuple[str, int]] = {}
         self.folder = OutputFolder(self._store, exam, grader.key, given, marked)
 
     def register(self) -> Iterator[registering.Registered]:
@@ -52,7 +53,10 @@ class Run:
             self._learn_from_station()
         saved = self.folder.save(self._grader, results)
         if (exam := exams.get(store, self._exam)).learnt != exam.revision:
-            ExamLearner(store, exam, self._grader.key).refresh()
+            learner = ExamLearner(store, exam, self._grader.key)
+            if self._grader.learner.is_untaught_with(name for name, _ in self._loaded.values()):
+                learner.take_over(self._grader.learner, self._loaded)
+            learner.refresh()
         return saved
 
     def _require_own_key(self) -> None:
@@ -70,6 +74,8 @@ class Run:
             if not any(each.scored.text for each in entries):
                 return result
         self._grader.learner.put(script.name, entries)
+        edition = self._store.value("SELECT marked FROM scripts WHERE id = ?", script.id)
+        self._loaded[script.id] = script.name, edition
         return replace(result, marks=tuple(each.scored for each in entries))
 
     def _learn_from_station(self) -> None:

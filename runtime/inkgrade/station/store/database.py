@@ -9,11 +9,12 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-from filelock import FileLock
+from typing import TYPE_CHECKING, Any
 
 from inkgrade.errors import InkgradeError, UsageError
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 FILE_NAME = "inkgrade.db"
 FORMAT = 1
@@ -71,6 +72,8 @@ class Store:
 
     def lock(self, purpose: str) -> FileLock:
         """For work that spans transactions. It is released when its process dies."""
+        from filelock import FileLock
+
         return FileLock(self.folder / f".{purpose}.lock", mode=0o600)
 
     def all(self, sql: str, *values: Any) -> list[sqlite3.Row]:

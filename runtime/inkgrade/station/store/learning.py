@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from inkgrade.marking.key import Key
 from inkgrade.marking.learning import Learner
@@ -33,6 +33,11 @@ class ExamLearner:
         own = self._exam
         same = (own.id, own.uid, own.caution, own.blind) == (exam.id, exam.uid, exam.caution, exam.blind)
         return same and self._key.questions == key.questions
+
+    def take_over(self, learner: Learner, loaded: Mapping[int, tuple[str, int]]) -> None:
+        """Goes on from an untaught `learner` of this key that holds just these scripts: name and edition."""
+        if learner.settings == self._learner.settings:
+            self._learner, self._loaded, self._given = learner, dict(loaded), {}
 
     def refresh(self, *, focus_only: bool = False) -> None:
         """Marks the teacher's question again, and then the others, unless the teacher moves on meanwhile."""

@@ -49,17 +49,17 @@ class LocalReader:
 
     @property
     def description(self) -> str:
-        return self._loaded().description
+        return self.loaded().description
 
     def read(self, store: Store, jobs: Iterable[Job]) -> Iterator[PageReading | ScanError]:
-        yield from self._loaded().read_decoded(page for job in jobs for page in _fetched(store, job))
+        yield from self.loaded().read_decoded(page for job in jobs for page in _fetched(store, job))
 
     def close(self) -> None:
         if self._reader is not None:
             self._reader.close()
         self._reader = None
 
-    def _loaded(self) -> Reader:
+    def loaded(self) -> Reader:
         from inkgrade.reading import Reader
 
         if self._reader is None:
@@ -120,9 +120,8 @@ def _dump(page: PageReading) -> bytes:
     head = json.dumps(
         [kept[0].alphabet if kept else (), vars(page) | {"lines": lines}], separators=(",", ":")
     )
-    # Probabilities hardly repeat, so a search for repeats would take long and save little.
-    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
-    return packer.compress(b"".join([head.encode(), b"\n", *(each.frames for each in kept)])) + packer.flush()
+    # For the checksum alone: compressing probabilities takes long, and saves little beside the scan's size.
+    return zlib.compress(b"".join([head.encode(), b"\n", *(each.frames for each in kept)]), 0)
 
 
 def _word_row(word: Word) -> tuple[object, ...]:

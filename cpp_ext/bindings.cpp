@@ -1,4 +1,5 @@
-// The only file that knows Python. It checks shapes, and releases the GIL around every kernel.
+// The only file that knows Python. It checks shapes, and releases the GIL around the kernels.
+// Those that take microseconds keep it: getting it back from another thread takes longer.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -26,6 +27,7 @@ using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 constexpr py::ssize_t kLongestSide = 1 << 16;
+constexpr py::ssize_t kBriefSteps = 20000;
 
 void require(bool condition, const char* message) {
     if (!condition) throw py::value_error(message);
@@ -190,15 +192,13 @@ py::array_t<double> text_priors(const LanguageModel& lm, const std::vector<std::
     require_classes({space}, lm.classes());
     for (const auto& text : texts) require_classes(text, lm.classes());
     std::vector<double> scores;
-    without_gil([&] {
-        for (const auto& text : texts) scores.push_back(lm.log_probability(text, space));
-    });
+    for (const auto& text : texts) scores.push_back(lm.log_probability(text, space));
     return to_array<double>(scores, {count(scores)});
 }
 
 py::tuple pack_frames(const Floats& log_probs) {
     const LogProbs view = frames_of(log_probs);
-    SparseFrames sparse = without_gil([&] { return keep_likely(view); });
+    SparseFrames sparse = keep_likely(view);
     for (int& start : sparse.starts) start *= sizeof(Entry);
     return py::make_tuple(py::bytes(reinterpret_cast<const char*>(sparse.entries.data()), sparse.starts.back()),
                           to_array<int>(sparse.starts, {count(sparse.starts)}));
@@ -211,7 +211,7 @@ py::array_t<float> expand_frames(const py::bytes& packed, const std::vector<int>
     require_classes(fold, count(fold));
     std::vector<Entry> entries(bytes.size() / sizeof(Entry));
     if (!bytes.empty()) std::memcpy(entries.data(), bytes.data(), bytes.size());
-    const std::vector<float> probabilities = without_gil([&] { return expand(entries, fold); });
+    const std::vector<float> probabilities = expand(entries, fold);
     return to_array<float>(probabilities, {count(probabilities) / count(fold), count(fold)});
 }
 
@@ -219,11 +219,16 @@ py::array_t<double> text_likelihoods(const Floats& probabilities, int blank,
                                      const std::vector<std::vector<int>>& texts) {
     const LogProbs view = frames_of(probabilities);
     require_classes({blank}, view.classes);
-    for (const auto& text : texts) require_classes(text, view.classes);
+    py::ssize_t steps = 0;
+    for (const auto& text : texts) {
+        require_classes(text, view.classes);
+        steps += view.frames * (count(text) + 1);
+    }
     std::vector<double> scores;
-    without_gil([&] {
+    const auto score = [&] {
         for (const auto& text : texts) scores.push_back(text_likelihood(view, blank, text));
-    });
+    };
+    steps < kBriefSteps ? score() : without_gil(score);
     return to_array<double>(scores, {count(scores)});
 }
 

@@ -27,7 +27,10 @@ _WORDED = re.compile(r"[(\[]?([^\s.():\]]{1,5})\s?([.):\]]+|\s)[\s\-:]*(\S.*)")
 def as_option(text: str, family: Family = LETTERS) -> str | None:
     """The one option that the text names, if it holds nothing else."""
     written = _stripped(text)
-    return next((option for option, others in family.items() if written in (option, *others)), None)
+    for option, others in family.items():
+        if written == option or written in others:
+            return option
+    return None
 
 
 def as_options(text: str, family: Family) -> frozenset[str]:

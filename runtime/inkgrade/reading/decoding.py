@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
+import weakref
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,10 @@ from inkgrade.reading.script import STRUCK, allowed_pairs
 
 _BEAM = 12
 _EVEN_TOKEN = -3.0  # about what a letter of prose costs without its context, in nats
+# Reading and marking share one copy of the language model, in memory and in the processor's cache.
+_IN_USE: weakref.WeakValueDictionary[tuple[Path, str, RecognizerRules], Decoder] = (
+    weakref.WeakValueDictionary()
+)
 
 
 class Symbol(NamedTuple):
@@ -47,8 +53,11 @@ class Decoder:
     @classmethod
     def of(cls, model: Model) -> Decoder:
         rules = RecognizerRules.from_settings(model.settings)
+        if "language_model" not in model.files:
+            return cls(rules)
+        key = model.folder, model.sha256("language_model"), rules
         try:
-            return cls(rules, model.read("language_model") if "language_model" in model.files else None)
+            return _IN_USE.get(key) or _IN_USE.setdefault(key, cls(rules, model.read("language_model")))
         except ValueError as error:
             raise BundleError(f"The language model in {model.folder} is damaged: {error}") from error
 

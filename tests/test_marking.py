@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import openpyxl
 import pytest
@@ -113,7 +114,7 @@ def test_grade_skips_resumes_and_keeps_the_teachers_marks(tmp_path, monkeypatch,
 
     def read_page(_, scanned):
         pages_read.append(scanned.source)
-        return page("1. B", "2. A")
+        return replace(page("1. B", "2. A"), source=scanned.source)
 
     monkeypatch.setattr(Reader, "_read_page", read_page)
     monkeypatch.chdir(tmp_path)

@@ -277,3 +277,12 @@ def test_a_damaged_backup_is_refused(marked_backup, tmp_path, fault):
             connection.execute("CREATE TRIGGER t AFTER INSERT ON audit BEGIN UPDATE marks SET mark = 2; END")
     assert main(["restore", str(path), "--out", str(tmp_path / "new")]) == 2
     assert not (tmp_path / "new").exists()
+
+
+def test_an_untaught_run_stores_the_marks_that_a_new_learner_would(tmp_path):
+    assert grade(tmp_path) == 0
+    with Store(tmp_path) as store:
+        stored = standing(store, EXAM)
+        assert any(mark.priority for mark in stored.values())
+        exams.revise(store, EXAM)
+        assert settle(store) == stored

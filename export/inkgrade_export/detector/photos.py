@@ -86,7 +86,8 @@ def _narrowed(box: Quads, found: Quads) -> Quads:
     down = np.array([-along[1], along[0]], np.float32) / np.linalg.norm(along)
     pitches = [abs((other - box).mean(axis=0) @ down) for other in found if shared_area(box, other)]
     pitch = min((pitch for pitch in pitches if pitch > 0.35 * height), default=height)
-    return box + down * max(0, height - 1.1 * pitch) / 2 * np.array([[1], [1], [-1], [-1]], np.float32)
+    inset = max(0, height - 1.1 * pitch) / 2
+    return (box + down * inset * np.array([[1], [1], [-1], [-1]])).astype(np.float32)
 
 
 def _sloped(box: Quads, found: Quads) -> Quads:

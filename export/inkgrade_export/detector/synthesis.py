@@ -7,6 +7,7 @@ from random import Random
 
 import cv2
 import numpy as np
+from skimage.morphology import skeletonize
 
 from inkgrade.scene.quadrilaterals import Quads, as_quads, grown, rectangle, shared_area, thickness
 from inkgrade_export.camera_text import texts
@@ -16,7 +17,7 @@ from inkgrade_export.camera_text.typefaces import CAPITAL, Typefaces
 from inkgrade_export.detector.photos import Scene
 
 _MARGIN = 0.2  # round a line's ink, in its heights
-_CAPITAL_OCTAVES = {"overlay": (2.8, 4.7), "print": (2.9, 5.5), "stamped": (3.6, 5.6)}  # 7 to 48 pixels
+_CAPITAL_OCTAVES = {"overlay": (2.8, 4.7), "print": (2.9, 5.5), "stamped": (4, 6)}  # 7 to 64 pixels
 
 
 class Synthesiser:
@@ -24,10 +25,10 @@ class Synthesiser:
         self._typefaces, self._scenery = typefaces, Scenery()
 
     def draw(self, rows: int, columns: int, rng: Random) -> Scene:
-        kind = rng.choices(("overlay", "print", "stamped", "empty"), (45, 27, 21, 7))[0]
+        kind = rng.choices(("overlay", "print", "stamped", "empty"), (33, 19, 43, 5))[0]
         capital = 2 ** rng.uniform(*_CAPITAL_OCTAVES.get(kind, _CAPITAL_OCTAVES["print"]))
         # Outlines and shadows are made for text of one size, so small text is drawn larger and reduced.
-        zoom = float(np.clip(CAPITAL / capital, 0.7, 1.6))
+        zoom = float(np.clip(CAPITAL / capital, 0.8, 1.6))
         shape = round(rows * zoom), round(columns * zoom)
         picture = self._scenery.piece(shape, rng)
         ink, lines = self._write(shape, kind, capital * zoom / CAPITAL, rng)
@@ -36,7 +37,7 @@ class Synthesiser:
             picture = overlaid(ink, picture, starts, rng)
         elif len(lines):
             surface = self._stamped(ink, rng) if kind == "stamped" else painted(ink, picture.copy(), rng)
-            picture = _on_panels(surface, picture, lines, rng) if rng.random() < 0.65 else surface
+            picture = _on_panels(surface, picture, lines, rng) if rng.random() < 0.5 else surface
         picture = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), zoom * rng.uniform(0.35, 0.8))
         grey = cv2.resize(picture, (columns, rows)).clip(0, 255).astype(np.uint8)
         return Scene(grey, as_quads(lines / zoom), None)
@@ -47,16 +48,16 @@ class Synthesiser:
         placed: list[Quads] = []
         frame = rectangle(0, 0, shape[1], shape[0])
         overlay, turn = kind == "overlay", rng.gauss(0, rng.choice((0.02, 0.08, 0.25)))
-        for _ in range(0 if kind == "empty" else rng.randint(1, 4)):
+        for _ in range(0 if kind == "empty" else rng.randint(1, 2 if kind == "stamped" else 4)):
             scale = size * (1 if overlay else 2 ** rng.uniform(-0.2, 0.3))
-            linear = scale * np.array([[2 ** rng.gauss(0, 0.22), 0], [0, 1]])
+            linear = scale * np.diag([2 ** rng.gauss(-0.25 * (kind == "stamped"), 0.22), 1])
             if not overlay:
                 cos, sin = np.cos(turn), np.sin(turn)
                 linear = np.array([[cos, rng.gauss(0, 0.1) - sin], [sin, cos]]) @ linear
             origin = np.array([rng.uniform(-0.1, 0.5) * shape[1], rng.uniform(0, shape[0] - CAPITAL * scale)])
             if overlay and rng.random() < 0.4:
                 origin[1] = rng.choice((rng.uniform(0, 6), shape[0] - CAPITAL * scale - rng.uniform(1, 8)))
-            for _ in range(rng.choice((1, 1, 2, 3))):
+            for _ in range(rng.choice((1, 1, 1, 2) if kind == "stamped" else (1, 1, 2, 3))):
                 mask = self._line(kind, rng)
                 height, width = mask.shape
                 box = grown(rectangle(0, 0, width, height), _MARGIN * height) @ linear.T + origin
@@ -80,25 +81,33 @@ class Synthesiser:
         tracking = rng.uniform(0, 0.5) if kind == "stamped" else rng.choice((0, 0, rng.uniform(0, 0.3)))
         face = self._typefaces.pick(text, kind == "overlay", rng)
         mask, _ = face.draw(
-            text[: rng.randint(3, 12)] if kind == "stamped" else text, tracking, rng.choice((1, 1, 1.5, 2))
+            text[: rng.randint(3, 12)].upper() if kind == "stamped" else text,
+            tracking,
+            rng.choice((1, 1, 1.5, 2)),
         )
         left, top, width, height = cv2.boundingRect(mask)
         return mask[top : top + max(height, 1), left : left + max(width, 1)]
 
     def _stamped(self, ink: np.ndarray, rng: Random) -> np.ndarray:
-        """Grooves in rough or stained metal, lit from one side."""
-        rows, columns = ink.shape
-        depth = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.7, 1.8))
-        relief = np.roll(depth, (rng.choice((-2, -1, 1, 2)), rng.randint(-2, 2)), (0, 1)) - depth
-        marks = relief * rng.uniform(0.3, 1.5) + depth * rng.uniform(-0.8, 0.8)
-        contrast = rng.uniform(25, 110)
-        wear = self._scenery.piece(ink.shape, rng) / 255
-        marks *= (0.6 + 0.6 * wear) * contrast / max(float(np.abs(marks).max()), 0.1)
-        cells = min(rows // rng.randint(1, 3), 512), min(columns // rng.choice((1, 2, 3, 15)), 512)
-        grain = cv2.resize(self._scenery.noise(cells, rng), (columns, rows))
-        stains = cv2.blur(self._scenery.piece(ink.shape, rng), (5, 5)) - 128
-        level = rng.uniform(40, 190)
-        return level + marks + contrast * (grain * rng.uniform(0, 0.2) + stains * rng.uniform(0, 0.005))
+        """Grooves in rough, flecked or scaly metal, lit from one side. A punch leaves a thin line."""
+
+        def mottle(cell: float) -> np.ndarray:
+            cells = tuple(min(int(side / cell) + 2, 512) for side in ink.shape)
+            return cv2.resize(self._scenery.noise(cells, rng), ink.shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+        thin = rng.random() < 0.7
+        grooves = skeletonize(ink > 0.35).astype(np.float32) if thin else ink
+        depth = cv2.GaussianBlur(grooves, (0, 0), rng.uniform(0.4, 0.9) if thin else rng.uniform(0.7, 1.8))
+        relief = np.roll(depth, (rng.randint(-1, 1), rng.choice((-1, 1))), (0, 1)) - depth
+        shine = rng.uniform(-1, 1) + mottle(30) * rng.uniform(0, 0.7)
+        marks = relief * rng.uniform(0.3, 1.5) + depth * shine
+        contrast = rng.uniform(50, 150)
+        marks *= contrast / max(float(np.abs(marks).max()), 0.1)
+        fine, broad = mottle(2 ** rng.uniform(0, 2)), mottle(rng.uniform(20, 70))
+        flecks = (mottle(2 ** rng.uniform(0.7, 2.5)) + 0.5 * broad - rng.uniform(1.5, 3.2)).clip(0, 1)
+        scale = (broad + 0.6 * mottle(6) + 0.4 * fine).clip(-0.3, 0.3)
+        roughness = fine * rng.uniform(0, 0.13) + flecks * rng.uniform(-0.4, 1.2) + scale * rng.random() ** 3
+        return rng.uniform(50, 170) + marks + contrast * (roughness + broad * rng.uniform(0, 0.15))
 
 
 def _room_needed(box: Quads) -> Quads:

@@ -80,7 +80,7 @@ def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--no-peer", action="store_true", help="leave RapidOCR out")
     parser.add_argument("--ablation", type=Path, metavar="DIR", help="train the five arms there instead")
-    parser.add_argument("--steps", type=int, default=250, metavar="N", help="of each arm; default: 250")
+    parser.add_argument("--steps", type=int, default=200, metavar="N", help="of each arm; default: 200")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     args = parser.parse_args()
     if (args.ablation or not args.no_peer) and not importlib.util.find_spec("rapidocr"):

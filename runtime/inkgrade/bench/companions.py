@@ -17,9 +17,10 @@ def bench_companions(backends: list[str], plan: Plan, say: Say) -> list[Result]:
     for name, model in models.items():
         say(f"The {name}:")
         subject = open_subject(name, models, None, None, (), ())
+        shape = "x".join(map(str, next(iter(model.inputs.values())).opt))
         for backend in backends:
             precision = cpu_precisions(model)[0] if backend == "cpu" else "fp16"
             (result,) = bench_model(subject, replace(plan, backends=[backend], precisions=[precision]), say)
             # The table's rate is of pages.
-            results.append(replace(result, workload=f"{name} {result.workload}", per_second=None))
+            results.append(replace(result, workload=f"{name} {shape}", per_second=None))
     return results

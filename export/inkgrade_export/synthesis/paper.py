@@ -40,7 +40,7 @@ def scan(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         left, right = rng.uniform(-0.3 * width, 1.3 * width, 2).astype(int).tolist()
         cv2.line(ink, (left, y), (right, y + int(rng.integers(-2, 3))), (rng.uniform(0.3, 0.8),), 1)
     if rng.random() < 0.03:  # the sides of a box
-        ink = np.pad(ink, ((MARGIN, MARGIN), rng.integers(5, 50, 2)))
+        ink = np.pad(ink, ((MARGIN, MARGIN), rng.integers(5, 50, 2).tolist()))
         ink[:, rng.choice([3, -4], 2)] = rng.uniform(0.4, 1)
     if rng.random() < 0.08:  # dust
         at = int(rng.integers(ink.shape[1])), int(rng.integers(len(ink)))

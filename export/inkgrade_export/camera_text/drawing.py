@@ -15,7 +15,7 @@ from inkgrade_export.camera_text.typefaces import CAPITAL, Typefaces
 def draw_line(text: str, overlay: bool, typefaces: Typefaces, scenery: Scenery, rng: Random) -> np.ndarray:
     """A grey crop with some margin, as a detector or a person would cut it."""
     face = typefaces.pick(text, overlay, rng)
-    tracking = rng.choice((0, 0, rng.uniform(-0.05, 0.1), rng.uniform(0, 0.35)))
+    tracking = rng.choice((0, 0, 0, rng.uniform(-0.05, 0.1), rng.uniform(0, 0.35)))
     mask, starts = face.draw(text, tracking, rng.choice((1, 1, 1, 1.4, 2)), overlay and rng.random() < 0.15)
     thin = cv2.countNonZero(cv2.erode(mask, np.ones((1, 5), np.uint8))) < 0.4 * cv2.countNonZero(mask)
     if thin and text.isascii() and rng.random() < 0.4:
@@ -34,7 +34,7 @@ def _framed(mask: np.ndarray, starts: list[int], overlay: bool, rng: Random) -> 
     x, y, width, height = cv2.boundingRect(mask)
     width, height = max(width, CAPITAL // 2), max(height, CAPITAL // 2)
     pitch = width / max(1, len(starts)) / CAPITAL
-    stretch = float(np.clip(2 ** rng.gauss(0, 0.25), 0.62 / pitch, max(1.0, 1.25 / pitch)))
+    stretch = float(np.clip(2 ** rng.gauss(0, 0.25), 0.5 / pitch, max(1.0, 1.25 / pitch)))
     wild = not overlay and rng.random() < 0.5
     rise = rng.gauss(0, min(0.07, 5 / width) if wild else min(0.01, 0.8 / width))
     slant = rng.gauss(0, 0.15) if wild else 0.0

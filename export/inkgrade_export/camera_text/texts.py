@@ -119,6 +119,10 @@ def chinese_place(rng: Random) -> str:
 def word(rng: Random) -> str:
     words = _english()
     text = words[int(len(words) * rng.random() ** 2.5)]
+    if rng.random() < 0.08:
+        # Narrow letters side by side are the hardest for CTC to count.
+        at = rng.randint(1, len(text))
+        return (text[:at] + rng.choice(("ll", "ll", "ill", "li", "tt", "ff", "l")) + text[at:]).title()
     return rng.choice((str.upper, str.upper, str.upper, str.title, str.title, str.lower))(text)
 
 
@@ -145,7 +149,7 @@ def code(rng: Random) -> str:
 
 def any_text(rng: Random) -> str:
     makers = (stamp, functools.partial(stamp, chinese=True), camera_name, chinese_place, sign, code)
-    return rng.choices(makers, (24, 4, 6, 17, 39, 10))[0](rng)
+    return rng.choices(makers, (30, 4, 7, 15, 35, 9))[0](rng)
 
 
 @functools.cache

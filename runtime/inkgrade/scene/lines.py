@@ -18,6 +18,7 @@ from inkgrade.scene.strips import to_strip
 
 MODEL = "camera-text"
 _SURE = math.log(0.9)
+_FRAMES_A_LETTER, _CROWDED = 3.6, 1.15
 _HOPELESS = -30.0  # a view that cannot spell a text at all still has only one vote
 # In nats, for each real part of a time stamp. It settles a near tie, and cannot overrule a clear digit.
 _STAMP_BONUS = 2.0
@@ -49,19 +50,25 @@ class LineReader:
         if len(first) > self._rules.max_width:
             return Text("", 0.0)  # hundreds of heights long: a rule or an edge
         texts = self._recognizer.decoder.alternatives(first)
-        if texts and self._likelihoods(first, texts[:1])[0] >= _SURE:
+        stretch = self._stretch(texts[0] if texts else [], len(first))
+        if texts and stretch < _CROWDED and self._likelihoods(first, texts[:1])[0] >= _SURE:
             return self._choose([first], texts[:1])
-        others = self._log_probs(self._other_views(crop))
+        others = self._log_probs(self._other_views(crop, stretch))
         texts += [text for view in others for text in self._recognizer.decoder.alternatives(view)[:6]]
         return self._choose([first, *others], list(map(list, dict.fromkeys(map(tuple, texts)))))
 
-    def _other_views(self, crop: np.ndarray) -> list[np.ndarray]:
+    def _stretch(self, text: list[int], frames: int) -> float:
+        """What gives each character its due of frames. CTC needs a blank one between the l's of Hall."""
+        letters = sum(1 if self.alphabet[index].isascii() else 1.4 for index in text)
+        return float(np.clip(_FRAMES_A_LETTER * letters / frames, 0.9, 1.45))
+
+    def _other_views(self, crop: np.ndarray, stretch: float) -> list[np.ndarray]:
         height, trim = self._rules.height, round(len(crop) * 0.08)
         framed = np.pad(crop, max(1, trim), "edge")
         return [
-            to_strip(crop, height, 1.3),
-            to_strip(crop[trim : len(crop) - trim], height),
-            to_strip(framed, height, 1.1),
+            to_strip(crop, height, 1.2 * stretch),
+            to_strip(crop[trim : len(crop) - trim], height, 0.85 * stretch),
+            to_strip(framed, height, 1.15 * stretch),
         ]
 
     def _choose(self, views: list[np.ndarray], texts: list[list[int]]) -> Text:

@@ -38,6 +38,7 @@ _DATES = [
 ]
 _DAY_NAME = "|".join(f"{day[:3]}(?:{day[3:]})?" for day in _WEEKDAYS)
 _WEEKDAY = re.compile(rf"(?:星期|周)([一二三四五六日天])|(?<![a-z])({_DAY_NAME})(?![a-z])", re.I | re.A)
+_SCRAP = re.compile(r"\d[:;./-]?\Z")  # before a date, it shows that a digit was read twice
 _NEAR = 3  # characters between a weekday and the rest of its stamp
 
 
@@ -75,7 +76,8 @@ def find_stamp(text: str) -> Stamp | None:
 def plausibility(text: str) -> int:
     """One each for a real time of day with its seconds, a real date, and a weekday with that date."""
     clock, rest = _TIMES[0].search(text), _without_times(text)
-    has_date = any(_dates(day) for pattern in _DATES[:-1] for day in pattern.finditer(rest))
+    days = [day for pattern in _DATES[:-1] for day in pattern.finditer(rest)]
+    has_date = any(_dates(day) for day in days if not _SCRAP.search(rest[: day.start()]))
     has_time = clock is not None and _second_of_day(clock) is not None
     return has_time + has_date + (has_date and _WEEKDAY.search(rest) is not None)
 

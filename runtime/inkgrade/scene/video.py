@@ -28,16 +28,17 @@ _SIGNATURES = re.compile(
     rb"|(G.{187}){3}|(....G.{187}){3}",  # MPEG transport streams
     re.DOTALL,
 )
+_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv", ".ts", ".dav", ".264", ".265", ".h264", ".h265", ".m3u8"}
 _CURE = "copy or export it again, as MP4"
 
 
 def is_video(path: Path) -> bool:
-    """By its content, whatever its name says."""
+    """By its content, or else by its name, so that a damaged one is refused as a video."""
     try:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            return _SIGNATURES.match(file.read(1024)) is not None
+            return bool(_SIGNATURES.match(file.read(1024))) or path.suffix.lower() in _SUFFIXES
     except OSError:
         return False  # Reading it as an image names the cause.
 
@@ -47,6 +48,9 @@ def sample_frames(path: Path, every: float) -> Iterator[tuple[Page, float]]:
     # FFmpeg would print a line for each damaged block. It reads this as it opens its first file.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     with naming(str(path)), path.open("rb") as file:
+        if not _SIGNATURES.match(head := file.read(1024)):
+            cause = "it is damaged, or is no kind of video that can be read" if head else "the file is empty"
+            raise UnreadableError(f"{cause}; {_CURE}")
         # OpenCV takes a name only as UTF-8, and FFmpeg would read a relative one like `rtsp:a` as an address.
         name = str(path.absolute())
         capture = _open(name if name.isprintable() else f"/dev/fd/{file.fileno()}")

@@ -111,7 +111,7 @@ def test_a_clock_that_does_not_keep_time(seconds, found):
 
 
 def test_an_unsure_reading_is_no_fault_and_no_pass():
-    assert faults(video(clock([0, 1, 2, 600]), confidence=0.97)) == []
+    assert faults(video(clock([0, 1, 2, 600]), confidence=0.97)) == [("unread", 4)]
     assert faults(video(clock([600]), confidence=0.97), time=START) == [("unread", 1)]
     assert faults(video(["Hall 2"] * 2)) == [("unread", 1)]
     assert faults(video([*clock(range(3)), *[""] * 8])) == [("unread", 4)]

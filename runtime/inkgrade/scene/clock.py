@@ -67,10 +67,13 @@ def _check(
         ticks.append(
             _Tick(frame.page, frame.seconds or 0, stamp, sure, stamp.second, day.toordinal() if day else None)
         )
-    ticks = _without_misreadings(ticks)
+    ends, ticks = ticks[:1] + ticks[1:][-1:], _without_misreadings(ticks)
     # One frame in a long video is more likely misread than misprinted.
     findings = [Finding("wrong_time", *unreal[0])] if len(unreal) >= min(2, max(1, len(frames) - 1)) else []
     findings += _unread(frames, {tick.page for tick in ticks} | {page for page, _ in unreal})
+    # At either end, nothing tells an unclear misreading from a jump.
+    doubtful = [end for end in ends if ticks and end not in (ticks[0], ticks[-1])]
+    findings += [Finding("unread", end.page, "the clock is unclear, but may have jumped") for end in doubtful]
     if start is not None:
         findings += _wrong(ticks, start, tolerance)
     return [*findings, *_unsteady(ticks)]

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 
 import pytest
@@ -99,7 +99,9 @@ def cluster(folder, workers, tls=()):
 
 @needs_dask
 def test_marks_equal_a_local_runs_when_a_worker_is_killed(tmp_path, monkeypatch):
-    from distributed import Client
+    from distributed import Client, get_worker
+
+    from inkgrade.station.cluster import worker
 
     (scans := tmp_path / "scans").mkdir()
     for name in NAMES:
@@ -111,17 +113,30 @@ def test_marks_equal_a_local_runs_when_a_worker_is_killed(tmp_path, monkeypatch)
     assert grade(tmp_path / "local", scans=scans) == 1
     monkeypatch.setattr(readings.LocalReader, "loaded", lambda _: pytest.fail("a page was read here"))
     monkeypatch.setattr("inkgrade.station.cluster.client._PAGES_A_TASK", 1)
+    victim = tmp_path / "victim"
+
+    def read_or_stall(plugin, content, name, numbers):
+        """Runs on a worker. The first to read a page in mid-class keeps it until it is killed."""
+        pages = worker.read(plugin, content, name, numbers)
+        if name.endswith("david2.png"):
+            with suppress(FileExistsError):
+                victim.touch(exist_ok=False)
+                victim.write_text(get_worker().address)
+                time.sleep(180)
+        return pages
+
+    monkeypatch.setattr(worker, "read", read_or_stall)
 
     with cluster(tmp_path, 2) as (address, workers), Client(address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=180)
         processes, read_by_then = client.run(os.getpid), []
 
         def kill_a_busy_worker():
-            wait_for(lambda: len(client.get_events("inkgrade")) == 2)
-            busy = wait_for(lambda: [worker for worker, tasks in client.processing().items() if tasks])
-            next(each for each in workers if each.pid == processes[busy[0]]).kill()
+            busy = wait_for(lambda: victim.exists() and victim.read_text())
+            wait_for(lambda: any(event["worker"] == busy for _, event in client.get_events("inkgrade")))
             with Store(tmp_path / "spread") as store:
                 read_by_then.append(store.value("SELECT count(*) FROM readings"))
+            next(each for each in workers if each.pid == processes[busy]).kill()
 
         (killer := threading.Thread(target=kill_a_busy_worker, daemon=True)).start()
         assert grade(tmp_path / "spread", "--cluster", address, scans=scans) == 1

@@ -47,6 +47,7 @@ def test_indonesian_is_tagged(tag):
         TELUGU.encode("utf-16"),
         TELUGU.replace("\n", "\r\n"),
         TELUGU.replace("\n", "\r"),
+        TELUGU + "\x1a",
         "\n \n" + TELUGU.replace(" ", " \t\u00a0").replace("\n", "\n\n").strip(),
     ],
 )

@@ -38,8 +38,8 @@ def read_lines(path: Path) -> Iterator[str]:
         raise UsageError(f"{path}, line {line}: not UTF-8; save the file as plain UTF-8 text") from error
     if "\0" in text:
         raise UsageError(f"{path} is not plain text; save it as UTF-8 text")
-    # Files that were joined have a byte order mark in the middle too.
-    return (line.lstrip("\ufeff").rstrip("\n") for line in io.StringIO(text, newline=None))
+    # Files that were joined have a byte order mark in the middle too, and Windows' `copy` adds a Ctrl-Z.
+    return (line.lstrip("\ufeff").rstrip("\n\x1a") for line in io.StringIO(text, newline=None))
 
 
 def read_sentences(path: Path) -> Iterator[list[str]]:

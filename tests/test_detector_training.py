@@ -12,7 +12,8 @@ pytest.importorskip("timm")
 
 import torch
 
-from inkgrade.cli import main
+from inkgrade.cli import main, options
+from inkgrade.cli import train as train_command
 from inkgrade.errors import UsageError
 from inkgrade.scene.detector import Detector
 from inkgrade.scene.finding import Rules, find_text
@@ -134,6 +135,31 @@ def test_corners_may_come_in_any_order(tmp_path):
 def test_a_bad_label_is_named_by_its_line(tmp_path, row, cause):
     with pytest.raises(UsageError, match=f"line 2: .*{cause}"):
         read_photos(write_labels(tmp_path, {"image": "a.png", "boxes": []}, row), {"train"})
+
+
+def train_briefly(out, *more):
+    usual = "train detector --no-imagenet --no-bifpn --steps 1 --batch 2 --crop 64 64"
+    return main([*usual.split(), "--out", str(out), *more])
+
+
+def test_the_same_labels_resume_and_others_are_trained_on(tmp_path):
+    weights = []
+    for box in (BAR[0], BAR[0], BAR[0] - 15):
+        labels = write_labels(tmp_path, {"image": "a.png", "boxes": [{"points": box.tolist()}]})
+        assert train_briefly(tmp_path, "--photos", str(labels), "--synthetic", "0") == 0
+        weights.append(load_detector(tmp_path / "detector.safetensors")[0].classify.weight)
+    assert torch.equal(weights[0], weights[1]) and not torch.equal(weights[0], weights[2])
+    assert len(list(tmp_path.glob("state-*"))) == 2
+
+
+def test_only_synthetic_scenes_need_the_systems_fonts(tmp_path, monkeypatch, capsys):
+    missing = tmp_path / "fonts"
+    for module in (options, train_command):
+        monkeypatch.setattr(module, "SYSTEM_FONTS", missing)
+    labels = write_labels(tmp_path, {"image": "a.png", "boxes": [{"points": BAR[0].tolist()}]})
+    assert train_briefly(tmp_path, "--photos", str(labels), "--synthetic", "0") == 0
+    assert train_briefly(tmp_path) == 2 and "no font" in capsys.readouterr().err
+    assert train_briefly(tmp_path, "--fonts", str(missing)) == 2 and "not a folder" in capsys.readouterr().err
 
 
 def test_from_own_photos_to_a_bundle(tmp_path, capsys):

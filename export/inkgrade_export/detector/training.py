@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
@@ -97,13 +98,15 @@ def train_detector(
         recipe.copy_paste,
         recipe.seed,
     )
-    network, credits = _first_network(recipe, start, resuming=(out / "state.pt").exists())
-    credits += [*material.credits] * bool(photo_count) + [
-        "Synthetic overlays, labels and stamped metal"
-    ] * bool(synthesiser)
+    state = out / _state_name(recipe, material, start)
+    network, credits = _first_network(recipe, start, resuming=state.exists())
+    if photo_count:
+        credits += material.credits
+    if synthesiser:
+        credits.append("Synthetic overlays, labels and stamped metal")
     trainer = Trainer(
         network,
-        out / "state.pt",
+        state,
         db_loss,
         seed=recipe.seed,
         steps=recipe.steps,
@@ -127,6 +130,13 @@ def train_detector(
         say(f"On the {len(material.dev)} dev photos, with a least score of {rules.least_score}: {result}")
     save(rules)
     return checkpoint
+
+
+def _state_name(recipe: Recipe, material: Material, start: Path | None) -> str:
+    """A run may go on for more steps, or export its other map. Any other change makes a new run."""
+    boxes = [scene.text.tolist() for scene in material.scenes]
+    run = replace(recipe, steps=0, finds=""), boxes, start and str(start.resolve())
+    return f"state-{hashlib.sha256(repr(run).encode()).hexdigest()[:16]}.pt"
 
 
 def _first_network(recipe: Recipe, start: Path | None, resuming: bool) -> tuple[DbNet, list[str]]:

@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from inkgrade.errors import UsageError
 
+SYSTEM_FONTS = Path("/usr/share/fonts")
+
 Item = TypeVar("Item")
 
 
@@ -61,9 +63,9 @@ def add_fonts_option(parser: argparse.ArgumentParser) -> None:
         "--fonts",
         type=Path,
         nargs="+",
-        default=[Path("/usr/share/fonts")],
+        default=[SYSTEM_FONTS],
         metavar="DIR",
-        help="folders of outline and bitmap fonts; default: /usr/share/fonts",
+        help=f"folders of outline and bitmap fonts; default: {SYSTEM_FONTS}",
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inkgrade.cli.companions import companions
-from inkgrade.cli.options import check_out_folder, say
+from inkgrade.cli.options import SYSTEM_FONTS, check_out_folder, say
 from inkgrade.errors import UsageError
 
 TRAINING_PACKAGES = {
@@ -157,7 +157,9 @@ def _check(args: argparse.Namespace) -> None:
     if getattr(args, "rate", None) is not None and not 0 < args.rate <= 1:
         raise UsageError("--rate must be above 0 and at most 1, such as 0.0003")
     data = None if args.model == "fine-tune" else getattr(args, "data", None)
-    for folder in filter(None, (data, *(getattr(args, "fonts", None) or ()))):
+    # Not every machine has the default folder, and a run that draws no text needs none.
+    fonts = [folder for folder in getattr(args, "fonts", ()) if folder is not SYSTEM_FONTS]
+    for folder in filter(None, (data, *fonts)):
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder")
     if getattr(args, "start", None) and not args.start.exists():

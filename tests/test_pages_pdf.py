@@ -242,9 +242,9 @@ def test_a_drawing_whose_instructions_are_cut_off_is_refused(tmp_path):
         list(read_pages(path))
 
 
-def fax(image):
-    file = io.BytesIO()
-    ImageOps.invert(image).convert("1").save(file, "TIFF", compression="group4", strip_size=1 << 30)
+def fax(image, compression="group4", options=0):
+    file, bits = io.BytesIO(), ImageOps.invert(image).convert("1")
+    bits.save(file, "TIFF", compression=compression, strip_size=1 << 30, tiffinfo={292: options})
     tags = Image.open(file).tag_v2
     return file.getvalue()[tags[273][0] :][: tags[279][0]]
 
@@ -282,6 +282,20 @@ def test_half_an_image_under_an_apps_stamp_is_refused(tmp_path, entries, encode)
     half = image_object(image, entries, data[: len(data) // 2])
     with pytest.raises(ScanError, match="damaged"):
         list(read_pages(write_pdf(tmp_path, [half], FULL_PAGE + STAMP)))
+
+
+@pytest.mark.parametrize("width", [600, 1656, 1728])
+@pytest.mark.parametrize(
+    ("options", "coding"), [(0, "/K 0"), (4, "/K 0"), (1, "/K 1")], ids=["plain", "padded", "two-dimensional"]
+)
+def test_a_group_3_fax_is_whole_if_it_has_all_its_rows(tmp_path, width, options, coding):
+    image = ImageOps.expand(sample_page((width - 40, width * 4 // 3 - 40)).rotate(5), 20, 255)
+    entries = f"{GREY} 1 /Filter /CCITTFaxDecode /DecodeParms << {coding} /EndOfLine true /Columns {width} >>"
+    data = fax(image, "group3", options)
+    [page] = read_pages(write_pdf(tmp_path, [image_object(image, entries, data)]))
+    assert_shows(page, image)
+    with pytest.raises(ScanError, match="cut off"):
+        list(read_pages(write_pdf(tmp_path, [image_object(image, entries, data[: len(data) // 2])])))
 
 
 def test_a_stamp_and_an_image_that_all_pages_list_are_no_damage(tmp_path):

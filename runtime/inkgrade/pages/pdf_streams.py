@@ -19,7 +19,7 @@ from inkgrade.pages.pdf_layout import images_among
 
 LOST = "the PDF is damaged (a part of it is lost); copy or scan it again"
 _INFLATED_AT_ONCE = 1 << 14  # It grows a thousandfold at most.
-_FAX_END = "000000000001"
+_FAX_MARK = "000000000001"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def _is_whole(image: pdfium.PdfImage, depth: int) -> bool:
         bitmap = image.get_bitmap()  # Raises if it cannot be decoded.
         ends_blank = not np.ptp(bitmap.to_numpy()[-1])
         return codecs != ["CCITTFaxDecode"] or _is_whole_fax(
-            bytes(image.get_data(decode_simple=True)), ends_blank
+            bytes(image.get_data(decode_simple=True)), rows, ends_blank
         )
     elif image.get_filters() == ["FlateDecode"]:
         if not inflates(bytes(image.get_data()), (8 * columns + 1) * rows, least):
@@ -66,13 +66,22 @@ def _is_whole(image: pdfium.PdfImage, depth: int) -> bool:
     return bool(image.get_metadata().bits_per_pixel)
 
 
-def _is_whole_fax(data: bytes, ends_blank: bool) -> bool:
+def _is_whole_fax(data: bytes, rows: int, ends_blank: bool) -> bool:
     """Fax data has no checksum. But it has no long run of zeros, and its blank last rows have codes."""
+    return bytes(256) not in data.strip(b"\0\r\n") and (not ends_blank or _has_last_rows(data, rows))
+
+
+def _has_last_rows(data: bytes, rows: int) -> bool:
+    if _bits(data[:2]).startswith(_FAX_MARK[:-1]):  # Group 3 may start each row with the mark.
+        return _bits(data).count(_FAX_MARK) >= rows
     data = data.strip(b"\0\r\n")
-    tail = f"{int.from_bytes(data[-4:], 'big'):032b}"
-    # A row like the one above is a single bit, which may be padded to a byte.
-    ended = _FAX_END in tail or "1" * 8 in tail or data.endswith(b"\x80\x80")
-    return bytes(256) not in data and (ended or not ends_blank)
+    tail = _bits(data[-4:]).zfill(32)
+    # Group 4 may end with the mark, and a row like the one above is a single bit, perhaps padded to a byte.
+    return _FAX_MARK in tail or "1" * 8 in tail or data.endswith(b"\x80\x80")
+
+
+def _bits(data: bytes) -> str:
+    return f"{int.from_bytes(data, 'big'):0{8 * len(data)}b}"
 
 
 def inflates(data: bytes, most: int, least: int = 0) -> bool:

@@ -55,7 +55,10 @@ def train_recognizer(
 ) -> Path:
     """Returns the checkpoint. `out` keeps the materials and the optimiser's state, for resuming."""
     torch.manual_seed(seed)
-    network = load_recognizer(start)[0] if start else build_network(architecture or LineNetwork.architecture)
+    if start:
+        network, _, earlier = load_recognizer(start)
+    else:
+        network, earlier = build_network(architecture or LineNetwork.architecture), {}
     if architecture not in (None, network.architecture):
         raise UsageError(f"{start} is of the {network.architecture} architecture, not {architecture}")
     materials = gathered_materials(data, fonts, out / "materials.npz")
@@ -70,9 +73,8 @@ def train_recognizer(
         # Cutting needs CTC's alignment.
         pieces = cut_real_ink(reader, materials.real) if can_read and isinstance(reader, LineNetwork) else {}
         for step in loop.run(mixture(materials, pieces), end):
-            save_recognizer(
-                checkpoint, loop.network, {"steps": step, "seed": seed, "trained_on": _TRAINED_ON}
-            )
+            card = {"steps": earlier.get("steps", 0) + step, "seed": seed, "trained_on": _TRAINED_ON}
+            save_recognizer(checkpoint, loop.network, card)
             if step % _MEASURE_EVERY == 0 or step == steps:
                 tqdm.write(f"step {step}: {_dev_errors(loop.network, materials)}", file=sys.stderr)
     _calibrate(checkpoint, materials)

@@ -24,12 +24,14 @@ _TIMES = [
         r"(?<![\d.-])(?P<hour>\d\d)[.-](?P<minute>\d\d)[.-](?P<second>\d\d)(?!\d)",
     )
 ]
+# The number in `Hall 2 - 14/03/26` or `CAM01-14-03-2026` does not start a date.
+_CAMERA_NUMBER = r"\d\d?(?: - \d\d?[-/.]| ?[-/.] ?\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d)"
 _DATES = [
     re.compile(pattern, re.I | re.A)
     for pattern in (
         r"(?P<y>\d{4}) ?[-/.年] ?(?P<m>\d\d?) ?[-/.月] ?(?P<d>\d\d?)",
         r"(?P<m>\d\d?) ?月 ?(?P<d>\d\d?) ?日 ?(?P<y>\d{4})",
-        r"(?<!\d)(\d\d?) ?[-/.] ?(\d\d?) ?[-/.] ?(\d{4}|\d\d)(?!\d)",
+        rf"(?<!\d)(?!{_CAMERA_NUMBER})(\d\d?) ?[-/.] ?(\d\d?) ?[-/.] ?(\d{{4}}|\d\d)(?!\d)",
         rf"(?P<y>\d{{4}})[-/. ]{_MONTH}[-/. ](?P<d>\d\d?)(?!\d)",
         rf"(?<!\d)(?P<d>\d\d?)[-/. ]?{_MONTH}[-/., ]{{0,2}}(?P<y>\d{{4}}|\d\d)(?!\d)",
         rf"{_MONTH}[-/. ]{{0,2}}(?P<d>\d\d?)[-/., ]{{1,2}}(?P<y>\d{{4}}|\d\d)(?!\d)",

@@ -187,3 +187,23 @@ def test_training_resumes_and_its_export_reads(tmp_path, capsys, monkeypatch):
     assert main(["export", "--camera-text", str(checkpoint), "--out", str(bundle)]) == 0
     assert json.loads((bundle / "manifest.json").read_bytes())["models"]["camera-text"]["card"]["steps"] == 3
     assert len(LineReader(bundle, "cpu").read([hall()[:40]])) == 1
+
+
+def test_training_with_other_options_is_a_new_run(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    from inkgrade_export.camera_text import training
+    from inkgrade_export.camera_text.typefaces import Typefaces
+
+    monkeypatch.setattr(training, "batch_columns", lambda: 640)
+    fonts = Typefaces.built_in()
+
+    def train(steps=1, seed=0, typefaces=fonts, start=None):
+        path = training.train_camera_text(tmp_path, seed=seed, steps=steps, typefaces=typefaces, start=start)
+        card = training.load_camera_text(path)[2]
+        return card["steps"], card["seed"]
+
+    assert train(steps=2) == (2, 0)
+    assert train(start=tmp_path / "camera-text.safetensors") == (1, 0)
+    assert train(typefaces=Typefaces([], fonts.plain, [], [], [])) == (1, 0)
+    assert train(seed=1) == (1, 1)
+    assert train() == (2, 0)  # the first run again, with nothing left to do

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import os
 import pickle
@@ -45,6 +46,11 @@ def bf16_where_fast(device: torch.device) -> torch.autocast:
 
 def hold_then_fall(step: int, steps: int) -> float:
     return min((step + 1) / _WARM_UP, 1, (1 - step / steps) / _DECAYING)
+
+
+def state_file(out: Path, *run: object) -> Path:
+    """Named for all that makes the run, so that another run in the same folder does not resume it."""
+    return out / f"state-{hashlib.sha256(repr(run).encode()).hexdigest()[:16]}.pt"
 
 
 class Trainer(Generic[Net]):

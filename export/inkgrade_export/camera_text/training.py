@@ -14,7 +14,7 @@ from inkgrade_export.camera_text.typefaces import Typefaces
 from inkgrade_export.checkpoints import save_checkpoint
 from inkgrade_export.recognizer.loop import batch_columns
 from inkgrade_export.recognizer.network import LineNetwork
-from inkgrade_export.trainer import Trainer
+from inkgrade_export.trainer import Trainer, state_file
 
 _RATE = 2.5e-3
 _SETTINGS = {"alphabet": ALPHABET, "height": HEIGHT, "width_step": 16}
@@ -34,11 +34,18 @@ def train_camera_text(
         network, settings, _ = load_camera_text(start)
         if tuple(settings["alphabet"]) != ALPHABET:
             raise UsageError(f"{start} was trained for other characters. Train without --start.")
-    trainer = Trainer(network, out / "state.pt", _loss, seed=seed, steps=steps, rate=_RATE)
+    # A run may go on for more steps. Any other change makes a new run.
+    state = state_file(out, seed, ALPHABET, typefaces.names(), start and str(start.resolve()))
+    trainer = Trainer(network, state, _loss, seed=seed, steps=steps, rate=_RATE)
     checkpoint = out / "camera-text.safetensors"
-    for step in trainer.run_on(Batches(Lines(typefaces), seed, batch_columns()), steps):
-        card = {"steps": step, "seed": seed, "trained_on": _TRAINED_ON}
+
+    def save() -> None:
+        card = {"steps": trainer.step, "seed": seed, "trained_on": _TRAINED_ON}
         save_checkpoint(checkpoint, trainer.network, _SETTINGS, card)
+
+    for _ in trainer.run_on(Batches(Lines(typefaces), seed, batch_columns()), steps):
+        save()
+    save()  # A finished run has no step left, and another run may have written the checkpoint since.
     return checkpoint
 
 

@@ -33,6 +33,7 @@ class Typeface:
 
     def __init__(self, font: ImageFont.FreeTypeFont, grain: str = "smooth") -> None:
         self._font, self._grain = font, grain
+        self.name = f"{font.getname()} {font.size} {grain}"
         capital = font.getmask("H", "1")
         self._capital = max(1, int(np.asarray(capital).reshape(capital.size[::-1]).any(axis=1).sum()))
         self._glyphs: dict[str, tuple[np.ndarray, float]] = {}
@@ -101,6 +102,9 @@ class Typefaces:
         """The font that Pillow carries, so that exporting needs none."""
         font = cast(ImageFont.FreeTypeFont, ImageFont.load_default(32))
         return cls([Typeface(font, "pixels")], [Typeface(font)], [], [], [])
+
+    def names(self) -> list[str]:
+        return [face.name for face in self.display + self.plain + self.fancy + self.dotted + self.chinese]
 
     def pick(self, text: str, overlay: bool, rng: Random) -> Typeface:
         if max(text, default=" ") > "ÿ":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -21,7 +20,7 @@ from inkgrade_export.detector.objective import db_loss
 from inkgrade_export.detector.photos import Photo, Scene, read_photos, with_other_text
 from inkgrade_export.detector.synthesis import Synthesiser
 from inkgrade_export.detector.teacher import all_text_in
-from inkgrade_export.trainer import Trainer
+from inkgrade_export.trainer import Trainer, state_file
 
 _WARM_UP = 0.04  # of the steps
 
@@ -98,7 +97,7 @@ def train_detector(
         recipe.copy_paste,
         recipe.seed,
     )
-    state = out / _state_name(recipe, material, start)
+    state = _state_of(out, recipe, material, start)
     network, credits = _first_network(recipe, start, resuming=state.exists())
     if photo_count:
         credits += material.credits
@@ -132,11 +131,10 @@ def train_detector(
     return checkpoint
 
 
-def _state_name(recipe: Recipe, material: Material, start: Path | None) -> str:
+def _state_of(out: Path, recipe: Recipe, material: Material, start: Path | None) -> Path:
     """A run may go on for more steps, or export its other map. Any other change makes a new run."""
     boxes = [scene.text.tolist() for scene in material.scenes]
-    run = replace(recipe, steps=0, finds=""), boxes, start and str(start.resolve())
-    return f"state-{hashlib.sha256(repr(run).encode()).hexdigest()[:16]}.pt"
+    return state_file(out, replace(recipe, steps=0, finds=""), boxes, start and str(start.resolve()))
 
 
 def _first_network(recipe: Recipe, start: Path | None, resuming: bool) -> tuple[DbNet, list[str]]:

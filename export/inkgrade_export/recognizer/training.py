@@ -27,6 +27,7 @@ from inkgrade_export.recognizer.measuring import character_error
 from inkgrade_export.recognizer.mixture import mixture
 from inkgrade_export.recognizer.network import LineNetwork, Network
 from inkgrade_export.recognizer.pieces import cut_real_ink
+from inkgrade_export.trainer import state_file
 
 RATE = 1.5e-3
 # Real ink is cut up once the network can read it, and again as it reads better.
@@ -64,7 +65,8 @@ def train_recognizer(
     materials = gathered_materials(data, fonts, out / "materials.npz")
     if not (out / LANGUAGE_MODEL).exists():
         replace_file(out / LANGUAGE_MODEL, build_language_model(materials))
-    loop = Loop(network, out / "state.pt", seed=seed, steps=steps, rate=RATE)
+    state = state_file(out, seed, start and start.resolve(), network.architecture)
+    loop = Loop(network, state, seed=seed, steps=steps, rate=RATE)
     checkpoint = out / "recognizer.safetensors"
     for end in (*(step for step in _CUT_AT if step < steps), steps):
         if loop.step >= end:

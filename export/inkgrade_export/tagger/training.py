@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +25,7 @@ from inkgrade_export.tagger.network import Sizes, TaggerNetwork
 from inkgrade_export.tagger.pieces import narrow, prune
 from inkgrade_export.tagger.pretrained import FrozenEncoder
 from inkgrade_export.tagger.recipe import Recipe
-from inkgrade_export.trainer import Trainer
+from inkgrade_export.trainer import Trainer, state_file
 
 CHECKPOINT = "tagger.safetensors"
 _PASSES, _LEAST_STEPS = 12, 300
@@ -77,7 +76,7 @@ def fit_tagger(recipe: Recipe, training: Sequence[Tagged], out: Path) -> TaggerM
         targets = (chances * (1 - _SMOOTHING) + _SMOOTHING / len(tags)) * batch["mask"][..., None]
         return -(targets * network(batch)).sum() / recipe.batch
 
-    state = out / f"state-{hashlib.sha256(repr((recipe, training)).encode()).hexdigest()[:16]}.pt"
+    state = state_file(out, recipe, training)
     method = functools.partial(_optimiser, recipe.optimiser, model.network)
     trainer = Trainer(
         model.network, state, loss, seed=recipe.seed, steps=steps, rate=recipe.rate, method=method

@@ -35,6 +35,7 @@ _DATES = [
         rf"(?P<y>\d{{4}})[-/. ]{_MONTH}[-/. ](?P<d>\d\d?)(?!\d)",
         rf"(?<!\d)(?P<d>\d\d?)[-/. ]?{_MONTH}[-/., ]{{0,2}}(?P<y>\d{{4}}|\d\d)(?!\d)",
         rf"{_MONTH}[-/. ]{{0,2}}(?P<d>\d\d?)[-/., ]{{1,2}}(?P<y>\d{{4}}|\d\d)(?!\d)",
+        rf"{_MONTH} ?(?P<d>\d\d?) ?\n{{7,}} ?(?:[a-z]{{3,4}} )?(?P<y>\d{{4}})(?!\d)",  # round the time
         r"(?<!\d)(?P<y>(?:19|20)\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?!\d)",
     )
 ]
@@ -60,7 +61,7 @@ def find_stamp(text: str) -> Stamp | None:
     """The likeliest camera clock in the text. It needs a time of day, and takes the nearest date."""
     days = [match for pattern in _DATES for match in pattern.finditer(_without_times(text))]
     for clock in _clocks(text, days):
-        others = [day for day in days if _gap(day.span(), clock.span()) >= 0]
+        others = [day for day in days if "\n" * 7 in day[0] or _gap(day.span(), clock.span()) >= 0]
         day = min(others, key=lambda day: _gap(day.span(), clock.span()), default=None)
         start, end = min((day or clock).start(), clock.start()), max((day or clock).end(), clock.end())
         named = [match for match in _WEEKDAY.finditer(text) if _gap(match.span(), (start, end)) <= _NEAR]

@@ -74,3 +74,13 @@ def test_a_slow_caller_leaves_the_threads_a_queue():
     for done, _ in enumerate(pool.stream(jobs()), 1):
         pool._pool.submit(int).result()  # All that was taken is now finished.
         assert len(taken) >= min(done + 5, 30)
+
+
+def test_no_item_outlives_a_failure():
+    pool, released, done = Workers(2), threading.Event(), []
+    busy = [pool._pool.submit(released.wait, 60) for _ in range(2)]
+    with pytest.raises(ZeroDivisionError):
+        pool.share(lambda item: done.append(1 / item), [3, 2, 1, 0])
+    released.set()
+    pool._pool.shutdown()
+    assert all(each.result() for each in busy) and not done

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -54,5 +54,10 @@ class Workers:
         if self._threads == 1 or len(items) < 2:
             return [function(item) for item in items]
         offers = [self._pool.submit(function, item) for item in items]
-        own = {at: function(items[at]) for at in reversed(range(len(items))) if offers[at].cancel()}
-        return [own[at] if at in own else offer.result() for at, offer in enumerate(offers)]
+        try:
+            own = {at: function(items[at]) for at in reversed(range(len(items))) if offers[at].cancel()}
+            return [own[at] if at in own else offer.result() for at, offer in enumerate(offers)]
+        except BaseException:
+            # Otherwise the other items would go on using a model that has failed or is being closed.
+            wait([offer for offer in offers if not offer.cancel()])
+            raise

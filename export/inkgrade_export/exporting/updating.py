@@ -12,17 +12,12 @@ from inkgrade_export.exporting.writing import Draft, copy_file, write_bundle
 
 def earlier_models(out: Path) -> dict[str, Model]:
     """The models of the bundle in `out`, and the default bundle's for any that it lacks."""
-    models: dict[str, Model] = {}
-    for folder in (DEFAULT_BUNDLE, out):
-        if (folder / MANIFEST).exists():
-            models.update(Bundle.open(folder).models)
-    return models
+    return {**_models_in(DEFAULT_BUNDLE), **_models_in(out)}
 
 
 def update_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
     earlier = earlier_models(out)
-    models = {name: Draft.copy_of(model) for name, model in earlier.items() if name not in drafts}
-    models.update(drafts)
+    models = _replaced(earlier, drafts)
     if "recognizer" in drafts and "recognizer" in earlier:
         models["recognizer"] = keep_language_model(drafts["recognizer"], earlier["recognizer"])
     return write_bundle(out, models)
@@ -30,9 +25,16 @@ def update_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
 
 def add_to_bundle(out: Path, drafts: Mapping[str, Draft]) -> Bundle:
     """Keeps the other models of the bundle in `out`, and takes none from the default bundle."""
-    earlier = Bundle.open(out).models if (out / MANIFEST).exists() else {}
+    return write_bundle(out, _replaced(_models_in(out), drafts))
+
+
+def _models_in(folder: Path) -> Mapping[str, Model]:
+    return Bundle.open(folder).models if (folder / MANIFEST).exists() else {}
+
+
+def _replaced(earlier: Mapping[str, Model], drafts: Mapping[str, Draft]) -> dict[str, Draft]:
     kept = {name: Draft.copy_of(model) for name, model in earlier.items() if name not in drafts}
-    return write_bundle(out, {**kept, **drafts})
+    return {**kept, **drafts}
 
 
 def keep_language_model(draft: Draft, earlier: Model) -> Draft:

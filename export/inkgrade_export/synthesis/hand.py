@@ -9,7 +9,16 @@ import numpy as np
 from inkgrade.reading.script import STRUCK, SUBSCRIPTS
 from inkgrade_export.recognizer.alphabet import aksharas
 from inkgrade_export.synthesis.glyphs import Style
-from inkgrade_export.synthesis.strokes import BODY, Strokes, loosened, moved, reproportioned, rounded, stroke
+from inkgrade_export.synthesis.strokes import (
+    BODY,
+    Strokes,
+    loosened,
+    moved,
+    reproportioned,
+    rounded,
+    stroke,
+    wave_shifts,
+)
 
 _RA = "్ర"
 _ARROW = {"→": [stroke(np.array([(0, -0.5), (1.5, -0.5), (1.1, -0.85), (1.5, -0.5), (1.1, -0.15)]) * BODY)]}
@@ -126,8 +135,7 @@ class Hand:
     def _warp(self, strokes: Strokes) -> Strokes:
         rng, points, y = self._rng, strokes[:, :2], strokes[:, 1]
         y += np.minimum(y + BODY, 0) * (self._reach[0] - 1) + np.maximum(y, 0) * (self._reach[1] - 1)
-        waves = np.sin(points @ rng.normal(0, 0.075, (2, 8)) + rng.uniform(0, 6.3, 8))
-        points += waves @ rng.normal(0, 0.9 * self._wobble, (8, 2))
+        points += wave_shifts(points, rng, count=8, frequency=0.075, size=0.9 * self._wobble)
         points[:] = points @ np.array(
             [[self._stretch, rng.normal(0, 0.012 * self._wobble)], [self._slant, 1]]
         )

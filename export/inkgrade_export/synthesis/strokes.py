@@ -59,11 +59,18 @@ def rounded(strokes: Strokes, passes: int) -> Strokes:
     return strokes
 
 
+def wave_shifts(
+    points: np.ndarray, rng: np.random.Generator, *, count: int, frequency: float, size: float
+) -> np.ndarray:
+    """A smooth move for each point: the sum of that many random plane waves."""
+    waves = np.sin(points @ rng.normal(0, frequency, (2, count)) + rng.uniform(0, 6.3, count))
+    return waves @ rng.normal(0, size, (count, 2))
+
+
 def reproportioned(strokes: Strokes, wobble: float, rng: np.random.Generator) -> Strokes:
     """Some parts of a letter grow and others shrink, by waves too gentle to fold it over."""
     strokes = strokes.copy()
-    waves = np.sin(strokes[:, :2] @ rng.normal(0, 0.11, (2, 4)) + rng.uniform(0, 6.3, 4))
-    shift = waves @ rng.normal(0, 0.95 * wobble, (4, 2))
+    shift = wave_shifts(strokes[:, :2], rng, count=4, frequency=0.11, size=0.95 * wobble)
     strokes[:, :2] += shift - shift.mean(axis=0)
     return strokes
 

@@ -12,6 +12,7 @@ import numpy as np
 from options import data_parser
 from scoring import case_marks
 
+from inkgrade.marking.language.sounds import is_telugu
 from inkgrade.marking.results import Answer, Mark
 from inkgrade.marking.scorer import Scorer
 from inkgrade.marking.written.expected import Expected
@@ -47,18 +48,18 @@ def weighted(tagger: Tagger, factors: Mapping[str, float]) -> Iterator[None]:
         yield
 
 
-def is_telugu(text: str) -> bool:
-    return any("\u0c00" <= letter <= "\u0c7f" for letter in text)
+def has_telugu(text: str) -> bool:
+    return any(map(is_telugu, text))
 
 
 def cases(data: Path, models: Path | None) -> list[Judged]:
     marks = case_marks(data, models)
-    return [(mark, float(row["low"]), float(row["high"])) for row, mark in marks if is_telugu(row["text"])]
+    return [(mark, float(row["low"]), float(row["high"])) for row, mark in marks if has_telugu(row["text"])]
 
 
 def school(models: Path | None) -> list[Judged]:
     """The calibration was fitted on these without the weighting, which favours `none`."""
-    examples = [each for each in school_examples(random.Random(0)) if is_telugu(each.question.answers[0])]
+    examples = [each for each in school_examples(random.Random(0)) if has_telugu(each.question.answers[0])]
     with closing(Scorer(models, "cpu")) as scorer:
         scored = scorer.score([(each.question, Answer(each.text)) for each in examples])
     return [

@@ -171,10 +171,11 @@ std::vector<std::vector<int>> best_texts(LogProbs log_probs, const SearchRules& 
         }
     }
     if (rules.language_model) {
-        // A line ends where a word does, and Telugu words end in few ways.
+        // A line ends where a word does, and Telugu words end in few ways. A text that ends in a space pays
+        // for a second one, or dropping an unlikely last word, such as a choice's letter, would come free.
         for (Hypothesis& one : beam) {
             const Prefix& prefix = tree[one.prefix];
-            if (prefix.token != rules.space)
+            if (one.prefix > 0)
                 one.score += rules.weight * rules.language_model->log_probability(prefix.history, rules.space);
         }
         std::stable_sort(beam.begin(), beam.end(), [](auto& a, auto& b) { return a.score > b.score; });

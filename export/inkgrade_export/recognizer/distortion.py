@@ -26,4 +26,6 @@ def distort(ink: torch.Tensor) -> torch.Tensor:
     for axis in (2, 3):
         ink = torch.maximum(ink, ink.roll(1, axis) * each(-1.2, 1).clamp(min=0)[:, None])
     ink = (ink + 1e-6) ** each(0.7, 1.6)[:, None] * each(0.75, 1.3)[:, None]
+    # With parts of letters rubbed out, the network cannot lean on one detail that other hands leave out.
+    ink = ink * ((field(1, 7) - each(-3.2, -1.0)[:, None]) * 5).clamp(0, 1)
     return (ink * (1 + field(1, 4) * each(0, 0.3)[:, None])).clamp(0, 1)

@@ -56,7 +56,7 @@ class _Scribe:
         self._styles = [
             *telugu,
             *latin,
-            *styles["kannada"] * (len(telugu) // 6),
+            *styles["kannada"] * (len(telugu) * 2 // 3),
             *styles["digits"] * (len(latin) // 4),
             *[real_style(pieces.get("aksharas", ()), telugu)] * (len(telugu) * 2 // 3),
             *[real_style(letters, latin)] * (len(latin) // 2),
@@ -75,7 +75,7 @@ class _Scribe:
         if sample is None or source == "english":
             return sample
         # Real Telugu has more loops than these forms have, and so line finding spreads it wider.
-        return cv2.resize(sample[0], None, fx=rng.uniform(1, 1.35), fy=1), sample[1]
+        return cv2.resize(sample[0], None, fx=rng.uniform(1.05, 1.45), fy=1), sample[1]
 
     def label(self, _: int, rng: np.random.Generator) -> Sample | None:
         return self._written(texts.label(rng), rng)
@@ -107,7 +107,7 @@ class _Scribe:
         except KeyError:  # a misspelling in the corpus, such as a sign with no letter
             return None
         strokes[:, :2] *= 0.85
-        return _scanned(draw(strokes, pen=1.3 + rng.gamma(2, 0.4)), text, rng)
+        return _scanned(draw(strokes, pen=1.2 + rng.gamma(1.6, 0.42)), text, rng)
 
 
 def _letters(source: str, room: int, rng: np.random.Generator) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -46,7 +47,10 @@ def running_text(data: Path) -> dict[str, list[str]]:
             if row["split"] == "train"
         ],
     }
-    words = {name: _without_repeats(" ".join(text).split()) for name, text in texts.items()}
+    # Wikipedia's headings stand between runs of equals signs.
+    words = {
+        name: _without_repeats(re.sub("==+", " ", " ".join(text)).split()) for name, text in texts.items()
+    }
     words["english"] += _common_english()
     return {
         name: [word for word in text if to_tokens(word) and can_spell(word)] for name, text in words.items()

@@ -9,6 +9,7 @@ import numpy as np
 from inkgrade.reading.script import STRUCK, SUBSCRIPTS
 from inkgrade_export.recognizer.alphabet import aksharas
 from inkgrade_export.synthesis.glyphs import Style
+from inkgrade_export.synthesis.strikes import strike
 from inkgrade_export.synthesis.strokes import (
     BODY,
     Strokes,
@@ -17,6 +18,7 @@ from inkgrade_export.synthesis.strokes import (
     reproportioned,
     rounded,
     stroke,
+    swollen,
     wave_shifts,
 )
 
@@ -35,10 +37,13 @@ class Hand:
         self._mixing = rng.choice([0.0, 0.5, 1.0]) * freedom
         self._wobble = rng.uniform(0.3, 1.15) * freedom
         self._haste = int(rng.choice([0, 0, 0, 1, 1, 2, 3, 6]) * freedom)
-        self._gaps = np.array([rng.uniform(-0.05, 0.65), rng.uniform(-0.08, 0.3)]) * BODY * freedom + 5 * care
+        gaps = [0.6 * rng.random() ** 2, rng.uniform(-0.08, 0.3)]  # Telugu, Latin
+        self._gaps = np.array(gaps) * BODY * freedom + 5 * care
+        self._fullness = rng.uniform(-0.5, 1.1) * freedom
+        self._telugu_width = 1 + rng.uniform(-0.1, 0.35) * freedom
         self._joins = rng.random() < 0.15 * freedom
         self._lifted_ticks = rng.uniform(0, 0.25) * BODY * (rng.random() < 0.3 * freedom)
-        self._reach = 1 + rng.uniform([-0.15, -0.3], [0.7, 0.4]) * freedom
+        self._reach = 1 + rng.uniform([-0.3, -0.3], [0.55, 0.35]) * freedom
         self._beside = rng.random() * freedom
         self._stretch, self._slant = 1 + rng.uniform(-0.2, 0.35) * freedom, rng.normal(-0.1, 0.18 * freedom)
 
@@ -46,13 +51,24 @@ class Hand:
         """Raises KeyError for a shape that no style has."""
         rng, x = self._rng, 0.0
         words: list[Strokes] = []
+        # A number and its choice are written one at a time, each with a size and a level of its own.
+        apart = self._wobble * all(
+            len(word) <= 4 and word.isascii() for word in text.replace(STRUCK, "").split()
+        )
         for word in text.split():
             points = self._struck_word() if word == STRUCK else self._word(word)
+            if len(word) == 1 and rng.random() < 0.08 * apart:
+                points = np.concatenate(
+                    [points, *(self._retraced(points) for _ in range(rng.integers(1, 4)))]
+                )
             if word.isalnum() and word.isascii() and len(word) <= 2 and rng.random() < 0.25 * self._wobble:
                 points = self._circled(points) if not words or len(text) < 6 else points
-            words.append(moved(points, x - points[:, 0].min(), rng.normal(0, 2 * self._wobble)))
-            x = words[-1][:, 0].max() + max(self._gaps) + rng.uniform(0.5, 1.5) * BODY
-        return self._warp(loosened(rounded(np.concatenate(words), self._haste), self._wobble, rng))
+            points[:, :2] *= np.exp(rng.normal(0, 0.15 * apart))
+            words.append(moved(points, x - points[:, 0].min(), rng.normal(0, 2 * self._wobble + 7 * apart)))
+            x = words[-1][:, 0].max() + max(self._gaps) + rng.uniform(0.5, 1.5 + 2 * apart) * BODY
+        line = rounded(np.concatenate(words), self._haste)
+        line = swollen(line, self._fullness) if self._fullness > 0 else line
+        return self._warp(loosened(line, self._wobble, rng))
 
     def _word(self, word: str) -> Strokes:
         shapes: list[Strokes] = []
@@ -110,18 +126,21 @@ class Hand:
         change = np.eye(3)
         change[:2, :2] += rng.normal(0, 0.075 * self._wobble, (2, 2))
         change[:2, :2] *= 1 + rng.normal(0, 0.06 * self._wobble)
-        form = self._forms[text] if text.isascii() else reproportioned(self._forms[text], self._wobble, rng)
+        form = self._forms[text]
+        if not text.isascii():
+            form = reproportioned(form, self._wobble, rng) * (self._telugu_width, 1, 1)
         return moved(form @ change, 0, rng.normal(0, 1.4 * self._wobble))
+
+    def _retraced(self, points: Strokes) -> Strokes:
+        return moved(reproportioned(points, 1, self._rng), *self._rng.normal(0, 1.2, 2))
 
     def _struck_word(self) -> Strokes:
         rng = self._rng
-        letters = rng.choice(["aeioutnsrhlcdmp", "కగచతదనపమరలవసఅ", "ABCD"], p=[0.5, 0.3, 0.2])
+        letters = rng.choice(["aeioutnsrhlcdmp", "కగచతదనపమరలవసఅ", "ABCD"], p=[0.4, 0.25, 0.35])
         points = self._word(
             "".join(rng.choice(list(letters), 1 if letters.isupper() else rng.integers(2, 7)))
         )
-        passes = rng.integers(2, 7)
-        xs = np.resize([-6, points[:, 0].max() + 6], passes)
-        return np.concatenate([points, stroke(np.column_stack([xs, rng.uniform(-0.9, -0.1, passes) * BODY]))])
+        return np.concatenate([points, strike(points, rng)])
 
     def _circled(self, points: Strokes) -> Strokes:
         angles = np.linspace(0, self._rng.uniform(5.6, 6.6), 40) + self._rng.uniform(0, 6)

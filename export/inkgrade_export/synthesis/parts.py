@@ -61,7 +61,7 @@ class DrawnStyle(Mapping[str, list[Strokes]]):
 
     def _syllable(self, base: str, sign: str) -> list[Strokes]:
         rng = self._rng
-        if rng.random() < 0.05:
+        if rng.random() < 0.02:
             sign = _TWINS.get(sign, sign)
         # Some letters run into ి in one stroke.
         if sign in ("ి", "ీ") and base + "ి" in _forms() and rng.random() < 0.45:

@@ -59,6 +59,12 @@ def rounded(strokes: Strokes, passes: int) -> Strokes:
     return strokes
 
 
+def swollen(strokes: Strokes, fullness: float) -> Strokes:
+    """A fluent hand swings wide: corners become bowls and loops open, where `rounded` would shrink them."""
+    smooth = rounded(strokes, 2)
+    return smooth + fullness * (smooth - rounded(smooth, 14))
+
+
 def wave_shifts(
     points: np.ndarray, rng: np.random.Generator, *, count: int, frequency: float, size: float
 ) -> np.ndarray:

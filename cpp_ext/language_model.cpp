@@ -1,6 +1,7 @@
 #include "language_model.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <stdexcept>
@@ -14,7 +15,12 @@ struct Header {
     std::uint32_t order, classes, buckets, slots;
 };
 
-constexpr float kUnit = 1.0f / 65535;
+// A slot holds each probability as a byte, which counts sixteenths of a halving.
+const std::array<float, 256> kProbabilities = [] {
+    std::array<float, 256> probabilities{};
+    for (int code = 0; code < 256; ++code) probabilities[code] = std::exp2(code / -16.0f);
+    return probabilities;
+}();
 
 void check(bool condition, const char* fault) {
     if (!condition) throw std::invalid_argument(std::string("the language model is damaged: ") + fault);
@@ -33,7 +39,7 @@ std::vector<Item> take(std::string_view& bytes, std::size_t count) {
 
 LanguageModel::LanguageModel(std::string_view bytes) {
     const Header header = take<Header>(bytes, 1)[0];
-    check(std::memcmp(header.magic, "ILM1", 4) == 0, "its format is unknown");
+    check(std::memcmp(header.magic, "ILM2", 4) == 0, "its format is unknown");
     check(header.order >= 1 && header.order <= 8, "its order is not from 1 to 8");
     check(header.classes >= 1 && header.classes <= 255, "its classes are not from 1 to 255");
     check(header.buckets >= 1 && header.buckets < header.slots, "its table has the wrong size");
@@ -51,7 +57,7 @@ LanguageModel::LanguageModel(std::string_view bytes) {
 const LanguageModel::Slot* LanguageModel::find(History gram) const {
     std::uint64_t hash = gram * 0x9E3779B97F4A7C15ull;
     hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93ull;
-    const std::uint32_t fingerprint = static_cast<std::uint32_t>(hash) | 1;
+    const auto fingerprint = std::max<std::uint16_t>(static_cast<std::uint16_t>(hash >> 16), 1);
     for (const Slot* slot = &slots_[(hash >> 32) * buckets_ >> 32]; slot->fingerprint; ++slot)
         if (slot->fingerprint == fingerprint) return slot;
     return nullptr;
@@ -63,8 +69,8 @@ float LanguageModel::log_probability(History history, int token) const {
         const History context = history & ((History{1} << 8 * length) - 1);
         const Slot* known = find(context);
         if (!known) break;
-        probability *= known->backoff * kUnit;
-        if (const Slot* gram = find(extend(context, token))) probability += gram->share * kUnit;
+        probability *= kProbabilities[known->backoff];
+        if (const Slot* gram = find(extend(context, token))) probability += kProbabilities[gram->share];
     }
     return std::log(std::max(probability, floors_[token]));
 }

@@ -23,9 +23,9 @@ public:
 
 private:
     struct Slot {
-        std::uint32_t fingerprint;  // 0 where empty
-        std::uint16_t share;        // of its context's probability
-        std::uint16_t backoff;      // what it leaves to shorter contexts, as a context itself
+        std::uint16_t fingerprint;  // 0 where empty; about one absent n-gram in 4,000 is taken for another
+        std::uint8_t share;         // of its context's probability
+        std::uint8_t backoff;       // what it leaves to shorter contexts, as a context itself
     };
     const Slot* find(History gram) const;
 

@@ -47,8 +47,8 @@ def damaged(rng, data):
 
 
 def language_model(rng, classes):
-    header = b"ILM1" + np.array([rng.integers(1, 9), classes, 8, 12], "<u4").tobytes()
-    slots = rng.bytes(8 * 11) + bytes(8)
+    header = b"ILM2" + np.array([rng.integers(1, 9), classes, 8, 12], "<u4").tobytes()
+    slots = rng.bytes(4 * 11) + bytes(4)
     return _native.LanguageModel(damaged(rng, header + np.full(2 * classes, 0.1, "<f4").tobytes() + slots))
 
 

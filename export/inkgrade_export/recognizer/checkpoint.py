@@ -12,7 +12,7 @@ from inkgrade_export.recognizer.architectures import build_network
 from inkgrade_export.recognizer.network import HEIGHT, LineNetwork, Network
 
 LANGUAGE_MODEL = "language_model.bin"  # training leaves it beside the checkpoint
-_DECODING = {"language_weight": 0.8, "character_bonus": 1.0}
+_DECODING = {"language_weight": 0.65, "character_bonus": 1.2}
 
 
 def settings_of(network: Network) -> dict[str, Any]:

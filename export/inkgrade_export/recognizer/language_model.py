@@ -1,103 +1,62 @@
-"""A pruned Kneser-Ney n-gram of tokens, in the bytes that cpp_ext/language_model.cpp reads."""
+"""The recognizer's language model: what it learns from, and the bytes that cpp_ext/language_model.cpp reads."""
 
 from __future__ import annotations
 
 import string
 import struct
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from inkgrade.reading.script import STRUCK
 from inkgrade_export.recognizer.alphabet import ALPHABET, TELUGU_DIGITS, to_classes
+from inkgrade_export.recognizer.ngrams import BREAK, pruned_model
+from inkgrade_export.synthesis.texts import label
 
 if TYPE_CHECKING:
     from inkgrade_export.recognizer.materials import Materials
 
-ORDER = 7
-MOST_GRAMS = 600_000  # 8 bytes each in a table five sixths full: under 6 MB
-DISCOUNT = 0.75
+ORDER = 6
+MOST_GRAMS = 1_200_000  # 4 bytes each in a table five sixths full: under 6 MB
 # Prose has few of the numbers, labels, choice letters and strikes that fill an exam script.
+LABELS = 10_000
 FLOORS = {" ": 0.03, STRUCK + string.digits + ".()": 0.02, "ABCDabcd-:,=" + TELUGU_DIGITS: 0.005}
 LEAST_FLOOR = 2e-4
-_SLOT = np.dtype([("fingerprint", "<u4"), ("share", "<u2"), ("backoff", "<u2")])
+_STEPS_IN_A_HALVING = 16
+_SLOT = np.dtype([("fingerprint", "<u2"), ("share", "u1"), ("backoff", "u1")])
 
 
 def build_language_model(materials: Materials) -> bytes:
-    words = [word for text in materials.words.values() for word in text]
-    # Answers often end with no full stop, and a model that expects one adds it.
-    stopped = np.random.default_rng(0).random(len(words)) >= 0.8
-    return model_of_words(
-        [word if stop else word.rstrip(".,") or word for word, stop in zip(words, stopped, strict=True)]
-    )
+    rng = np.random.default_rng(0)
+
+    def seldom_stopped(words: list[str]) -> list[str]:
+        """Answers often end with no full stop, and a model that expects one adds it."""
+        return [word if rng.random() >= 0.8 else word.rstrip(".,") or word for word in words]
+
+    words = {name: seldom_stopped(text) for name, text in materials.words.items()}
+    lone = [[word] for name in ("list", "vocabulary") for word in words.pop(name)]
+    # The degree sign is drawn often so that its shape is learnt. Expected as often, it would take a last 0.
+    labels = [label(rng).replace("°", "").split() for _ in range(LABELS)]
+    return model_of_texts([*words.values(), *lone, *labels])
 
 
-def model_of_words(words: list[str]) -> bytes:
-    space = ALPHABET.index(" ")
-    spelt = {word: bytes([*to_classes(word), space]) for word in set(words)}
-    text = np.frombuffer(bytes([space]) + b"".join(spelt[word] for word in words), np.uint8)
-    grams, counts, weights = _count(text)
+def model_of_texts(texts: Iterable[Sequence[str]], most_grams: int = MOST_GRAMS) -> bytes:
+    """Each text is a run of words, and nothing is learnt from one to the next."""
+    texts, space = list(texts), ALPHABET.index(" ")
+    spelt = {word: bytes([*to_classes(word), space]) for word in {word for text in texts for word in text}}
+    joined = b"".join(bytes([BREAK, space]) + b"".join(spelt[word] for word in text) for text in texts)
+    grams, weights, shares, backoffs = pruned_model(np.frombuffer(joined, np.uint8), ORDER, most_grams)
 
-    # A context leaves to shorter ones whatever discounting and pruning took from its continuations.
-    longer = grams > 255
-    contexts = np.searchsorted(grams, grams >> 8)
-    totals = np.bincount(contexts[longer], weights[longer], len(grams))[contexts[longer]]
-    shares = np.zeros(len(grams))
-    shares[longer] = (weights - DISCOUNT * np.sqrt(np.minimum(weights, 3)))[longer] / totals
-    gains = _gains(grams, counts, weights, shares, contexts)
-    kept = gains > (np.sort(gains)[-MOST_GRAMS - 1] if len(gains) > MOST_GRAMS else -np.inf)
-    backoffs = 1 - np.bincount(contexts, shares * kept, len(grams))
-
-    unigrams = np.bincount(grams[~longer].astype(int) - 1, weights[~longer], len(ALPHABET)) + 1
-    unigrams = unigrams / unigrams.sum()
+    single = grams <= 255
+    unigrams = np.bincount(grams[single].astype(int) - 1, weights[single], len(ALPHABET)) + 1
     floors = np.full(len(ALPHABET), LEAST_FLOOR)
     for tokens, floor in FLOORS.items():
         floors[np.isin(ALPHABET, list(tokens))] = floor
-    buckets = int(kept.sum()) * 6 // 5 + 1
-    table = _table(grams[kept], shares[kept], backoffs[kept], buckets)
-    header = struct.pack("<4s4I", b"ILM1", ORDER, len(ALPHABET), buckets, len(table))
-    return header + np.array([unigrams, floors], "<f4").tobytes() + table.tobytes()
-
-
-def _count(text: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sorted n-grams, a byte for each token; their counts; and their Kneser-Ney weights."""
-    tokens = text.astype(np.uint64) + 1
-    keys: np.ndarray = tokens
-    found = []
-    for length in range(1, ORDER + 1):
-        found.append(np.unique(keys, return_counts=True))
-        keys = keys[:-1] << 8 | tokens[length:]
-    grams, counts = (np.concatenate(column) for column in zip(*found, strict=True))
-    weights = counts.copy()
-    for length in range(1, ORDER):
-        tails, predecessors = np.unique(_last(found[length][0], length), return_counts=True)
-        weights[np.searchsorted(grams, tails)] = predecessors
-    return grams, counts, weights
-
-
-def _last(grams: np.ndarray, tokens: int) -> np.ndarray:
-    return grams & np.uint64((1 << 8 * tokens) - 1)
-
-
-def _gains(
-    grams: np.ndarray, counts: np.ndarray, weights: np.ndarray, shares: np.ndarray, contexts: np.ndarray
-) -> np.ndarray:
-    """What each n-gram tells beyond its shorter form. A context is worth as much as its best continuation."""
-    ends = np.searchsorted(grams, np.array([1 << 8 * length for length in range(ORDER + 1)], np.uint64))
-    backoffs = 1 - np.bincount(contexts, shares, len(grams))
-    probabilities, gains = weights / weights[: ends[1]].sum(), np.full(len(grams), np.inf)
-    for length in range(2, ORDER + 1):
-        these = slice(ends[length - 1], ends[length])
-        short = probabilities[np.searchsorted(grams, _last(grams[these], length - 1))]
-        full = probabilities[these] = shares[these] + backoffs[contexts[these]] * short
-        divergence = full * np.log(full / short) + (1 - full) * np.log((1 - full + 1e-9) / (1 - short + 1e-9))
-        gains[these] = (
-            counts[contexts[these]] * divergence * (full > short) * counts[these] / (counts[these] + 1)
-        )
-    for length in range(ORDER, 1, -1):
-        these = slice(ends[length - 1], ends[length])
-        np.maximum.at(gains, contexts[these], gains[these].copy())
-    return gains
+    buckets = len(grams) * 6 // 5 + 1
+    table = _table(grams, shares, backoffs, buckets)
+    header = struct.pack("<4s4I", b"ILM2", ORDER, len(ALPHABET), buckets, len(table))
+    return header + np.array([unigrams / unigrams.sum(), floors], "<f4").tobytes() + table.tobytes()
 
 
 def _table(grams: np.ndarray, shares: np.ndarray, backoffs: np.ndarray, buckets: int) -> np.ndarray:
@@ -108,7 +67,7 @@ def _table(grams: np.ndarray, shares: np.ndarray, backoffs: np.ndarray, buckets:
     homes = ((hashes[order] >> 32) * buckets >> 32).astype(np.int64)
     places = np.maximum.accumulate(homes - ranks) + ranks
     table = np.zeros(max(buckets, places[-1] + 1) + 1, _SLOT)
-    table["fingerprint"][places] = hashes[order].astype(np.uint32) | 1
-    table["share"][places] = np.rint(shares[order] * 65535)
-    table["backoff"][places] = np.rint(backoffs[order] * 65535)
+    table["fingerprint"][places] = np.maximum((hashes[order] >> 16).astype(np.uint16), 1)
+    for name, values in (("share", shares), ("backoff", backoffs)):
+        table[name][places] = np.rint(-_STEPS_IN_A_HALVING * np.log2(values[order] + 1e-9)).clip(0, 255)
     return table

@@ -30,7 +30,8 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
     sources: list[tuple[Source, float]] = [
         (partial(scribe.handwritten, "list"), 0.36),
         (partial(scribe.handwritten, "telugu"), 0.22),
-        (partial(scribe.handwritten, "english"), 0.1),
+        (partial(scribe.handwritten, "english"), 0.07),
+        (partial(scribe.handwritten, "vocabulary"), 0.03),
         (scribe.label, 0.055),
         (scribe.numbered, 0.05),
         (partial(scribe.printed, "telugu"), 0.04),
@@ -72,7 +73,7 @@ class _Scribe:
         letters, tries = _letters(source, room, rng), rng.choice([1, 1, 3])
         phrases = [texts.phrase(self._words[source], letters, rng) for _ in range(tries)]
         sample = self._written(max(phrases, key=lambda text: text.count(VIRAMA)), rng)
-        if sample is None or source == "english":
+        if sample is None or sample[1].isascii():
             return sample
         # Real Telugu has more loops than these forms have, and so line finding spreads it wider.
         return cv2.resize(sample[0], None, fx=rng.uniform(1.05, 1.45), fy=1), sample[1]

@@ -35,6 +35,7 @@ def real_lines(data: Path) -> dict[str, list[Sample]]:
 
 
 def running_text(data: Path) -> dict[str, list[str]]:
+    """`telugu` and `english` prose; a `list` of Telugu words, and an English `vocabulary`."""
     folder = data / "telugu_text"
     columns = {"saf": "answer", "scientsbank": "answer", "semrel_eng": "sentence1"}
     texts = {
@@ -51,7 +52,7 @@ def running_text(data: Path) -> dict[str, list[str]]:
     words = {
         name: _without_repeats(re.sub("==+", " ", " ".join(text)).split()) for name, text in texts.items()
     }
-    words["english"] += _common_english()
+    words["vocabulary"] = _common_english()
     return {
         name: [word for word in text if to_tokens(word) and can_spell(word)] for name, text in words.items()
     }

@@ -22,7 +22,8 @@ def phrase(words: Sequence[str], letters: float, rng: np.random.Generator, strik
         if chosen and len(" ".join([*chosen, word])) > letters:
             break
         chance = rng.random()
-        chosen.append(script.STRUCK if chance < strikes else _made_up(word, rng) if chance > 0.96 else word)
+        word = _made_up(word, rng) if chance > 0.96 else _misspelt(word, rng) if chance > 0.7 else word
+        chosen.append(script.STRUCK if chance < strikes else word)
     text = " ".join(chosen)
     return rng.choice([text, text.title(), text.upper()], p=[0.85, 0.11, 0.04]).item()
 
@@ -53,6 +54,17 @@ def _figure(rng: np.random.Generator) -> str:
     first, second = (str(rng.integers(10 ** rng.integers(1, 5))) for _ in range(2))
     joint = rng.choice([".", "/", ",", "-", " + ", " = ", " × ", " ÷ ", ":"])
     return first + rng.choice(["", "", "", "%", "°", joint + second, joint + second])
+
+
+def _misspelt(word: str, rng: np.random.Generator) -> str:
+    """One Telugu letter or sign becomes another of its kind, so that the network reads and does not guess."""
+    tokens = script.to_tokens(word)
+    at = rng.integers(len(tokens))
+    for kind in (list(script.CONSONANTS), list(script.VOWEL_SIGNS), list(script.SUBSCRIPTS)):
+        if tokens[at] in kind:
+            tokens[at] = kind[rng.integers(len(kind))]
+            return script.to_text(tokens)
+    return word
 
 
 def _made_up(like: str, rng: np.random.Generator) -> str:

@@ -15,6 +15,7 @@ from inkgrade_export.synthesis.strokes import (
     Strokes,
     loosened,
     moved,
+    opened,
     reproportioned,
     rounded,
     stroke,
@@ -36,10 +37,12 @@ class Hand:
         freedom = 1 - care
         self._mixing = rng.choice([0.0, 0.5, 1.0]) * freedom
         self._wobble = rng.uniform(0.3, 1.15) * freedom
-        self._haste = int(rng.choice([0, 0, 0, 1, 1, 2, 3, 6]) * freedom)
+        self._haste = int(rng.choice([0, 0, 0, 0, 1, 1, 2, 4]) * freedom)
         gaps = [0.6 * rng.random() ** 2, rng.uniform(-0.08, 0.3)]  # Telugu, Latin
         self._gaps = np.array(gaps) * BODY * freedom + 5 * care
         self._fullness = rng.uniform(-0.5, 1.1) * freedom
+        self._push = rng.uniform(0, 0.4) * freedom
+        self._tucking = rng.uniform(-2, 9) * freedom  # how far subscripts ride up into their letters
         self._telugu_width = 1 + rng.uniform(-0.1, 0.35) * freedom
         self._joins = rng.random() < 0.15 * freedom
         self._lifted_ticks = rng.uniform(0, 0.25) * BODY * (rng.random() < 0.3 * freedom)
@@ -56,7 +59,7 @@ class Hand:
             len(word) <= 4 and word.isascii() for word in text.replace(STRUCK, "").split()
         )
         for word in text.split():
-            points = self._struck_word() if word == STRUCK else self._word(word)
+            points = self._struck_word(text) if word == STRUCK else self._word(word)
             if len(word) == 1 and rng.random() < 0.08 * apart:
                 points = np.concatenate(
                     [points, *(self._retraced(points) for _ in range(rng.integers(1, 4)))]
@@ -106,7 +109,9 @@ class Hand:
                 shift = (right - rng.uniform(-2, 16), rng.uniform(-6, 8) - mark[:, 1].min())
             else:
                 shift = (left + rng.uniform(0, 0.6) * (right - left), rng.uniform(0, 8) - mark[:, 1].min())
-            points = np.concatenate([points, moved(mark, *shift)])
+            points = np.concatenate(
+                [points, moved(mark, shift[0] - self._tucking, shift[1] - self._tucking / 2)]
+            )
         return points
 
     def _bracket(self) -> Strokes:
@@ -128,18 +133,22 @@ class Hand:
         change[:2, :2] *= 1 + rng.normal(0, 0.06 * self._wobble)
         form = self._forms[text]
         if not text.isascii():
-            form = reproportioned(form, self._wobble, rng) * (self._telugu_width, 1, 1)
+            form = reproportioned(opened(form, self._push), self._wobble, rng) * (self._telugu_width, 1, 1)
         return moved(form @ change, 0, rng.normal(0, 1.4 * self._wobble))
 
     def _retraced(self, points: Strokes) -> Strokes:
         return moved(reproportioned(points, 1, self._rng), *self._rng.normal(0, 1.2, 2))
 
-    def _struck_word(self) -> Strokes:
+    def _struck_word(self, text: str) -> Strokes:
+        """Mostly another word of the line, so that nothing but the strike gives it away."""
         rng = self._rng
-        letters = rng.choice(["aeioutnsrhlcdmp", "కగచతదనపమరలవసఅ", "ABCD"], p=[0.4, 0.25, 0.35])
-        points = self._word(
-            "".join(rng.choice(list(letters), 1 if letters.isupper() else rng.integers(2, 7)))
-        )
+        others = [word for word in text.split() if len(word) > 1 and not word[0].isdigit()]
+        if others and rng.random() < 0.8:
+            word = others[rng.integers(len(others))]
+        else:
+            letters = rng.choice(["aeioutnsrhlcdmp", "కగచతదనపమరలవసఅ", "ABCD"], p=[0.25, 0.2, 0.55])
+            word = "".join(rng.choice(list(letters), 1 if letters.isupper() else rng.integers(2, 7)))
+        points = self._word(word)
         return np.concatenate([points, strike(points, rng)])
 
     def _circled(self, points: Strokes) -> Strokes:

@@ -38,6 +38,8 @@ class DrawnStyle(Mapping[str, list[Strokes]]):
         self._bending = rng.uniform(0.25, 0.55) * _UNIT
         self._looping = rng.normal(0, 0.55) * _UNIT
         self._flattening = rng.uniform(-0.2, 0.3)
+        self._cusp_rise = max(0, rng.uniform(-1.5, 3.5)) * _UNIT
+        self._cup_size = rng.uniform(0.9, 1.35)
         self._sign_size = rng.uniform(0.75, 1.55)
 
     def __iter__(self) -> Iterator[str]:
@@ -77,7 +79,8 @@ class DrawnStyle(Mapping[str, list[Strokes]]):
             return moved(self._part(name)[0] @ change, *(at + rng.normal(0, 0.4 * _UNIT, 2)))
 
         def beside(name: str, further: float = 0) -> Strokes:
-            return moved(self._part(name)[0], edge + further * _UNIT, 0)
+            size = self._cup_size if name == "ు" else 1
+            return moved(self._part(name)[0] * (size, size, 1), edge + further * _UNIT, 0)
 
         def arm(start: np.ndarray, further: float = 0) -> Strokes:
             curl = moved(self._part("ా")[0], edge + (further + rng.uniform(-1.5, 2.5)) * _UNIT, start[1])
@@ -123,6 +126,8 @@ class DrawnStyle(Mapping[str, list[Strokes]]):
         for turn in path.turns:  # A hand rounds a sharp turn off, or makes a loop of it.
             before, after = knots[turn - 1], knots[turn + 2]
             corner = knots[turn] + self._flattening * ((before + after) / 2 - knots[turn])
+            if corner[1] < min(before[1], after[1]) and min(before[1], after[1]) > -1.5 * _UNIT:
+                corner[1] -= self._cusp_rise  # between two bowls on the baseline
             onward = (after - before) / (np.hypot(*(after - before)) + 1e-6) * self._looping
             knots[turn : turn + 2] = corner + onward, corner - onward
         return stroke(path.blend @ knots)

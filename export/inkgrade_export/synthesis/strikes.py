@@ -14,7 +14,11 @@ def strike(word: Strokes, rng: np.random.Generator) -> Strokes:
         rising, falling = np.array([[(left, bottom), (right, top)], [(left, top), (right, bottom)]])
         paths = [rising, falling] if chance < 0.3 else [rising] * int(rng.integers(2, 5))
         return np.concatenate([stroke(path + rng.normal(0, 4.5, (2, 2))) for path in paths])
-    if chance > 0.8:  # a scribble, up and down
+    if not is_letter and chance < 0.5:  # one stroke, which may run on into the next word
+        xs = np.linspace(left - rng.exponential(6), right + rng.exponential(6), 4)
+        ys = rng.uniform(-0.65, -0.3) * BODY + rng.normal(0, 2.2, 4)
+        return rounded(stroke(np.column_stack([xs, ys])), 4)
+    if chance > 0.85:  # a scribble, up and down
         xs = np.linspace(left, right, max(6, int((right - left) / rng.uniform(3, 9))))
         corners = np.column_stack([xs, np.resize([-1.1 * BODY, 0], len(xs))])
         return rounded(stroke(corners + rng.normal(0, 4, corners.shape)), 2)

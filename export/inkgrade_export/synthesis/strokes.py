@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 from skimage.morphology import skeletonize
 
 BODY = 28  # the height of a small letter, in the units of strokes
 # Rows of x, y and 1 where the pen comes down. y grows down from the baseline.
 Strokes = np.ndarray
 
-_SPACING = 2.5
+_SPACING, _PUSH_REACH = 2.5, 4.5
 _AROUND = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))
 _DOT = np.array([(-1.2, 0), (0, 1.2), (1.2, 0), (0, -1.2)])
 _Pixel = tuple[int, int]
@@ -63,6 +64,16 @@ def swollen(strokes: Strokes, fullness: float) -> Strokes:
     """A fluent hand swings wide: corners become bowls and loops open, where `rounded` would shrink them."""
     smooth = rounded(strokes, 2)
     return smooth + fullness * (smooth - rounded(smooth, 14))
+
+
+def opened(strokes: Strokes, push: float) -> Strokes:
+    """Ink pushes away the ink near it, since a pen cannot make a loop or a gap as small as type can."""
+    strokes = strokes.copy()
+    points = strokes[:, :2]
+    sources = points[::2]
+    nearness = np.exp(cdist(points, sources, "sqeuclidean") / (-2 * _PUSH_REACH**2))
+    points += push * (nearness.sum(axis=1, keepdims=True) * points - nearness @ sources)
+    return strokes
 
 
 def wave_shifts(

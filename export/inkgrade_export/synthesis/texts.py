@@ -23,7 +23,8 @@ def phrase(words: Sequence[str], letters: float, rng: np.random.Generator, strik
             break
         chance = rng.random()
         word = _made_up(word, rng) if chance > 0.96 else _misspelt(word, rng) if chance > 0.7 else word
-        chosen.append(script.STRUCK if chance < strikes else word)
+        is_struck = rng.random() < (0.4 if chosen[-1:] == [script.STRUCK] else strikes)
+        chosen.append(script.STRUCK if is_struck else word)
     text = " ".join(chosen)
     return rng.choice([text, text.title(), text.upper()], p=[0.85, 0.11, 0.04]).item()
 

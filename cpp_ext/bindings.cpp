@@ -72,7 +72,7 @@ py::list to_list(const std::vector<Strip>& strips) {
     for (const Strip& strip : strips)
         lines.append(py::make_tuple(to_array(strip.ink), to_array<float>(strip.columns, {count(strip.columns)}),
                                     to_array<int>(strip.words, {count(strip.words), 4}),
-                                    to_array<int>(strip.polygon, {count(strip.polygon), 2})));
+                                    to_array<int>(strip.polygon, {count(strip.polygon), 2}), strip.crossed_out));
     return lines;
 }
 

@@ -7,6 +7,7 @@
 #include "quantile.h"
 #include "ridges.h"
 #include "scraps.h"
+#include "slashes.h"
 
 namespace inkgrade {
 namespace {
@@ -46,9 +47,12 @@ PageLines segment_page(ImageView grey, StripRules rules) {
     if (writing.contours.empty()) return {};
     const float letter = writing.letter, slope = estimate_slope(writing);
     PageLines page{{}, skew_of(ruling, side, slope)};
+    const std::vector<Slash> slashes = find_slashes(writing, slope);
     std::size_t length = 0;
     for (TextLine& line : group_lines(std::move(writing), slope, ruling.upright)) {
+        const bool crossed_out = is_crossed_out(line, slashes, letter, slope);
         page.strips.push_back(cut_strip(std::move(line), ink.darkness.view(), letter, slope, rules));
+        page.strips.back().crossed_out = crossed_out;
         length += page.strips.back().columns.size();
         if (length > kLongestWriting * rules.height) throw std::length_error("its marks would fill several pages");
     }

@@ -19,6 +19,7 @@ struct Strip {
     std::vector<float> columns;  // the page's x for each column
     std::vector<Box> words;
     std::vector<std::array<int, 2>> polygon;
+    bool crossed_out = false;    // by a stroke that slants across it
 };
 
 // The smooth curve through the middle of a line's ink.

@@ -55,13 +55,13 @@ def language_model(rng, classes):
 def segment_page(rng):
     height = rng.choice([8, 40, 64])
     strips, skew = _native.segment_page(image(rng), height, rng.random() < 0.5)
-    return np.isfinite(skew) and all(ink.shape == (height, len(columns)) for ink, columns, _, _ in strips)
+    return np.isfinite(skew) and all(ink.shape == (height, len(columns)) for ink, columns, *_ in strips)
 
 
 def segment_line(rng):
     height = rng.choice([8, 40, 64])
     strips = _native.segment_line(image(rng), height, rng.random() < 0.5)
-    return all(ink.shape == (height, len(columns)) for ink, columns, _, _ in strips)
+    return all(ink.shape == (height, len(columns)) for ink, columns, *_ in strips)
 
 
 def ink_contrast(rng):

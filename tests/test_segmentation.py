@@ -80,7 +80,7 @@ def test_lines_and_words_come_in_reading_order(degrees):
     lines, slope = _native.segment_page(written_page(degrees), 48)
     assert np.degrees(np.arctan(slope)) == pytest.approx(-degrees, abs=0.3)
     assert len(lines) == len(BASELINES)
-    for (ink, columns, words, polygon), baseline in zip(lines, BASELINES, strict=True):
+    for (ink, columns, words, polygon, _), baseline in zip(lines, BASELINES, strict=True):
         assert ink.shape == (48, len(columns))
         assert len(words) == 3
         assert (np.diff(words[:, 0]) > 0).all()

@@ -2,8 +2,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-# Ink, the page's x for each column, word boxes and the line's polygon.
-_Strip = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+# Ink, the page's x for each column, word boxes, the line's polygon, and whether it is crossed out.
+_Strip = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]
 
 def segment_page(grey: np.ndarray, height: int, tight: bool = False) -> tuple[list[_Strip], float]:
     """The lines, and how far the paper's rows fall for each pixel to the right."""

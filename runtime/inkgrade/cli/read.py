@@ -126,6 +126,7 @@ class _Printer:
 def _as_json(page: PageReading, seconds: float | None, findings: Sequence[Finding] | None) -> str:
     lines = [
         {"text": line.text, "confidence": round(line.confidence, 4), "polygon": line.polygon}
+        | ({"crossed_out": True} if line.crossed_out else {})
         for line in page.lines
         if line.text
     ]

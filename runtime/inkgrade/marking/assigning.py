@@ -13,7 +13,7 @@ from inkgrade.marking.choices import option_read
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.pieces import Piece, find_pieces, pages_stated
 from inkgrade.marking.placing import Placing, is_continued, place
-from inkgrade.marking.results import Answer, Region, text_of, weighted_mean
+from inkgrade.marking.results import Answer, Region, strike_doubt, text_of, weighted_mean
 from inkgrade.marking.runs import Run, find_runs, unassigned
 from inkgrade.marking.slots import slots_of
 from inkgrade.marking.text import normalize
@@ -70,8 +70,7 @@ def _answer(question: Question, runs: list[Run], pieces: Sequence[Piece], placin
     lines = [(row, words) for run in written or runs for row, words in zip(run.rows, run.words, strict=True)]
     words = tuple(word for _, words in lines for word in words)
     text = text_of(words)
-    if not text and any(word.struck for word in words):
-        doubt = "the answer seems to be struck out"
+    doubt = strike_doubt(words, any(pieces[row].crossed_out for row in rows)) or doubt
 
     opened = placing.beliefs.open[:, at]
     if question.type == "choice":

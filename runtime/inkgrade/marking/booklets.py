@@ -12,7 +12,7 @@ import numpy as np
 from inkgrade.marking.choices import option_read
 from inkgrade.marking.key import Key, Question
 from inkgrade.marking.options import family_of
-from inkgrade.marking.results import Answer, Region, text_of
+from inkgrade.marking.results import Answer, Region, strike_doubt, text_of
 from inkgrade.marking.text import normalize
 from inkgrade.reading.booklet.form import DAMAGED, Sheet
 from inkgrade.reading.results import Line, PageReading
@@ -103,8 +103,8 @@ def _answer(question: Question, written: _Written) -> Answer:
     if label == f"{question.name})" or (label == f"{question.name}." and not words[1].text[:1].isdigit()):
         words = words[1:]
     text, doubt = text_of(words), ""
-    if not text and any(word.struck for word in words):
-        doubt = "the answer seems to be struck out"
+    if struck := strike_doubt(words, any(line.crossed_out for _, line in written)):
+        doubt = struck
     elif any(not line.words for _, line in written):
         doubt = "something in its box could not be read"
     elif not text and question.prompt and _is_choice(question):

@@ -47,6 +47,7 @@ class Piece:
     row: float
     height: float
     inline: bool = False
+    crossed_out: bool = False
 
     @property
     def page(self) -> int:
@@ -137,7 +138,8 @@ def _cut(line: Line, page: int) -> Iterator[Piece]:
         if len(starts) > 1:
             polygon = tuple((min(max(x, first), last), y) for x, y in polygon)
         row = (max(near) + min(near)) / 2
-        yield Piece(run, line.confidence, (Region(page, polygon),), first, last, row, height, bool(start))
+        regions = (Region(page, polygon),)
+        yield Piece(run, line.confidence, regions, first, last, row, height, bool(start), line.crossed_out)
 
 
 def _spread(line: Line, left: int, right: int) -> tuple[Word, ...]:

@@ -89,6 +89,14 @@ def is_possible_mark(mark: float, most: float) -> bool:
     return 0 <= mark <= most and mark % 0.5 == 0
 
 
+def strike_doubt(words: Sequence[Word], crossed_out: bool) -> str:
+    """Empty unless the student seems to have withdrawn the answer, or a paragraph of it."""
+    if crossed_out:
+        return "a long stroke seems to cross out the answer or a part of it"
+    struck = any(word.struck for word in words) and not text_of(words)
+    return "the answer seems to be struck out" if struck else ""
+
+
 def text_of(words: Sequence[Word]) -> str:
     return " ".join([word.text for word in words if word.text])
 

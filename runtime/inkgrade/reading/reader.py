@@ -25,7 +25,7 @@ from inkgrade.reading.strips import Strip
 from inkgrade.reading.workers import Workers
 
 # Raise this when a change to the code alters what is read, so that stored readings are made again.
-_READING_VERSION = 6
+_READING_VERSION = 7
 
 _Item = Page | PendingPage | ScanError | None
 
@@ -138,6 +138,7 @@ class Reader:
             confidence([symbol for run in runs for symbol in run]),
             to_polygon(view.to_input(strip.polygon)),
             tuple(words),
+            crossed_out=strip.crossed_out,
         )
 
 

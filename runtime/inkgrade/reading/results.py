@@ -39,6 +39,7 @@ class Line:
     """`confidence` estimates the share of the line's characters that were read right.
 
     On a booklet's page, `box` counts the boxes from 0, and a line with no words is ink that was not read.
+    A line that is `crossed_out` by a long slanting stroke keeps its text, since that may be a teacher's tick.
     """
 
     text: str
@@ -46,6 +47,7 @@ class Line:
     polygon: tuple[Point, ...]
     words: tuple[Word, ...]
     box: int | None = None
+    crossed_out: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ class Strip:
     columns: np.ndarray  # the x that each column came from; wide gaps are closed up
     words: np.ndarray  # left, top, right, bottom
     polygon: np.ndarray
+    crossed_out: bool = False
 
 
 def find_strips(grey: np.ndarray, height: int, *, tight: bool = False, one_line: bool = False) -> list[Strip]:

@@ -64,6 +64,23 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
 
 
+def test_a_run_that_starts_from_its_own_checkpoint_counts_each_step_once(tmp_path, monkeypatch):
+    pytest.importorskip("skimage")
+    pytest.importorskip("wordfreq")
+    from inkgrade_export.recognizer import training
+    from inkgrade_export.recognizer.language_model import model_of_texts
+    from inkgrade_export.recognizer.materials import Materials
+
+    materials = Materials({}, {}, {}, {"telugu": [], "exam": [], "exam_dev": WORDS})
+    monkeypatch.setattr(training, "gathered_materials", lambda *_: materials)
+    monkeypatch.setattr(training, "mixture", lambda *_: [(from_samples(WORDS), 1.0)])
+    (tmp_path / "language_model.bin").write_bytes(model_of_texts([["AO"]]))
+    save_recognizer(start := tmp_path / "recognizer.safetensors", build_network("ctc"), {"steps": 100})
+    for steps in (2, 5):
+        checkpoint = training.train_recognizer(tmp_path, tmp_path, seed=0, steps=steps, fonts=[], start=start)
+        assert load_recognizer(checkpoint)[2]["steps"] == 100 + steps
+
+
 def test_a_damaged_state_is_named(tmp_path):
     (tmp_path / "state.pt").write_bytes(b"half a file")
     with pytest.raises(UsageError, match=r"state\.pt is damaged"):

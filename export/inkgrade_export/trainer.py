@@ -8,6 +8,7 @@ import os
 import pickle
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -48,6 +49,10 @@ def hold_then_fall(step: int, steps: int) -> float:
     return min((step + 1) / _WARM_UP, 1, (1 - step / steps) / _DECAYING)
 
 
+def fall_to_a_third(step: int, steps: int) -> float:
+    return min((step + 1) / _WARM_UP, 1 - 2 / 3 * step / steps)
+
+
 def state_file(out: Path, *run: object) -> Path:
     """Named for all that makes the run, so that another run in the same folder does not resume it."""
     return out / f"state-{hashlib.sha256(repr(run).encode()).hexdigest()[:16]}.pt"
@@ -67,11 +72,12 @@ class Trainer(Generic[Net]):
         rate: float,
         schedule: Callable[[int, int], float] = hold_then_fall,
         method: Callable[..., torch.optim.Optimizer] | None = None,
+        averaged: float = 1 / 8,
     ) -> None:
         """`loss` takes the network and then a batch's tensors, on the training device.
 
         `schedule` gives the share of `rate` at a step of so many. `method`, such as `torch.optim.Adam`,
-        takes the place of Muon with AdamW.
+        takes the place of Muon with AdamW. `network` is the mean over about the last `averaged` of the steps.
         """
         cv2.setNumThreads(0)
         torch.set_flush_denormal(True)  # decayed weights would slow a CPU several times over
@@ -80,7 +86,9 @@ class Trainer(Generic[Net]):
         self._device = training_device()
         self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimiser = Optimiser(self._network, method)
-        self._average = AveragedModel(self._network, avg_fn=_recent_average, use_buffers=True)
+        self._average = AveragedModel(
+            self._network, avg_fn=partial(_recent_average, averaged), use_buffers=True
+        )
         self._state, self._seed, self._steps, self._rate = state, seed, steps, rate
         self._loss, self._schedule = loss, schedule
         self.step = 0
@@ -140,6 +148,7 @@ class Trainer(Generic[Net]):
         self._next_save = began + max(_LEAST_SECONDS_BETWEEN_SAVES, 100 * (time.monotonic() - began))
 
 
-def _recent_average(average: torch.Tensor, latest: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:
-    """Over about the last eighth of the steps so far."""
-    return average + (latest - average) * 8 / (8 + int(count))
+def _recent_average(
+    share: float, average: torch.Tensor, latest: torch.Tensor, count: torch.Tensor | int
+) -> torch.Tensor:
+    return average + (latest - average) / (1 + share * int(count))

@@ -1,4 +1,4 @@
-"""The recognizer's language model: what it learns from, and the bytes that cpp_ext/language_model.cpp reads."""
+"""What the language model learns from, and its bytes, which cpp_ext/language_model.cpp reads."""
 
 from __future__ import annotations
 

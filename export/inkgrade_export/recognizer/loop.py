@@ -10,7 +10,7 @@ import torch
 from inkgrade_export.recognizer.batches import Batches, Source
 from inkgrade_export.recognizer.distortion import distort
 from inkgrade_export.recognizer.network import Network
-from inkgrade_export.trainer import Trainer, training_device
+from inkgrade_export.trainer import Trainer, fall_to_a_third, hold_then_fall, training_device
 
 _COLUMNS = {"cpu": 6144, "cuda": 32768}
 
@@ -20,8 +20,17 @@ def batch_columns() -> int:
 
 
 class Loop(Trainer[Network]):
-    def __init__(self, network: Network, state: Path, *, seed: int, steps: int, rate: float) -> None:
-        super().__init__(network, state, _loss, seed=seed, steps=steps, rate=rate)
+    def __init__(
+        self, network: Network, state: Path, *, seed: int, steps: int, rate: float, going_on: bool = False
+    ) -> None:
+        """A trained network that is `going_on` reads new writers worse if the rate falls to zero.
+
+        So it keeps some of the rate, and a long average takes out the noise instead.
+        """
+        schedule, averaged = (fall_to_a_third, 1 / 2) if going_on else (hold_then_fall, 1 / 8)
+        super().__init__(
+            network, state, _loss, seed=seed, steps=steps, rate=rate, schedule=schedule, averaged=averaged
+        )
 
     def run(self, sources: Sequence[tuple[Source, float]], until: int) -> Iterator[int]:
         return self.run_on(Batches(sources, self._seed, batch_columns()), until)

@@ -66,8 +66,11 @@ def train_recognizer(
     if not (out / LANGUAGE_MODEL).exists():
         replace_file(out / LANGUAGE_MODEL, build_language_model(materials))
     state = state_file(out, seed, start and start.resolve(), network.architecture)
-    loop = Loop(network, state, seed=seed, steps=steps, rate=RATE)
+    loop = Loop(network, state, seed=seed, steps=steps, rate=RATE, going_on=bool(start))
     checkpoint = out / "recognizer.safetensors"
+    # `start` may be that very file, and then a resumed run finds its own steps on the card.
+    before = earlier.get("steps_before" if earlier.get("run") == state.stem else "steps", 0)
+    origin = {"steps_before": before, "run": state.stem, "seed": seed, "trained_on": _TRAINED_ON}
     for end in (*(step for step in _CUT_AT if step < steps), steps):
         if loop.step >= end:
             continue
@@ -75,8 +78,7 @@ def train_recognizer(
         # Cutting needs CTC's alignment.
         pieces = cut_real_ink(reader, materials.real) if can_read and isinstance(reader, LineNetwork) else {}
         for step in loop.run(mixture(materials, pieces), end):
-            card = {"steps": earlier.get("steps", 0) + step, "seed": seed, "trained_on": _TRAINED_ON}
-            save_recognizer(checkpoint, loop.network, card)
+            save_recognizer(checkpoint, loop.network, {"steps": before + step, **origin})
             if step % _MEASURE_EVERY == 0 or step == steps:
                 tqdm.write(f"step {step}: {_dev_errors(loop.network, materials)}", file=sys.stderr)
     _calibrate(checkpoint, materials)

@@ -39,6 +39,8 @@ def scan(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         y = int(height - MARGIN + rng.uniform(-22, 6))
         left, right = rng.uniform(-0.3 * width, 1.3 * width, 2).astype(int).tolist()
         cv2.line(ink, (left, y), (right, y + int(rng.integers(-2, 3))), (rng.uniform(0.3, 0.8),), 1)
+    if rng.random() < 0.05:  # the edge of a box or a crop, through the lowest tails
+        ink = ink[: height - MARGIN - int(rng.uniform(0, 0.12) * (height - 2 * MARGIN))]
     if rng.random() < 0.03:  # the sides of a box
         ink = np.pad(ink, ((MARGIN, MARGIN), rng.integers(5, 50, 2).tolist()))
         ink[:, rng.choice([3, -4], 2)] = rng.uniform(0.4, 1)

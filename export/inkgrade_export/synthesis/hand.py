@@ -36,12 +36,12 @@ class Hand:
         self._forms: dict[str, Strokes] = {}
         freedom = 1 - care
         self._mixing = rng.choice([0.0, 0.5, 1.0]) * freedom
-        self._wobble = rng.uniform(0.3, 1.15) * freedom
+        self._wobble = rng.uniform(0.45, 1.35) * freedom
         self._haste = int(rng.choice([0, 0, 0, 0, 1, 1, 2, 4]) * freedom)
         gaps = [0.6 * rng.random() ** 2, rng.uniform(-0.08, 0.3)]  # Telugu, Latin
         self._gaps = np.array(gaps) * BODY * freedom + 5 * care
         self._fullness = rng.uniform(-0.5, 1.1) * freedom
-        self._push = rng.uniform(0, 0.4) * freedom
+        self._push = rng.uniform(0, 0.5) * freedom
         self._tucking = rng.uniform(-2, 9) * freedom  # how far subscripts ride up into their letters
         self._telugu_width = 1 + rng.uniform(-0.1, 0.35) * freedom
         self._joins = rng.random() < 0.15 * freedom

@@ -35,7 +35,7 @@ class DrawnStyle(Mapping[str, list[Strokes]]):
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
         self._habits: dict[str, tuple[_Form, int]] = {}
-        self._bending = rng.uniform(0.25, 0.55) * _UNIT
+        self._bending = rng.uniform(0.3, 0.7) * _UNIT
         self._looping = rng.normal(0, 0.55) * _UNIT
         self._flattening = rng.uniform(-0.2, 0.3)
         self._cusp_rise = max(0, rng.uniform(-1.5, 3.5)) * _UNIT

@@ -30,7 +30,7 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
     sources: list[tuple[Source, float]] = [
         (partial(scribe.handwritten, "list"), 0.36),
         (partial(scribe.handwritten, "telugu"), 0.22),
-        (partial(scribe.handwritten, "english"), 0.07),
+        (partial(scribe.handwritten, "english"), 0.13),
         (partial(scribe.handwritten, "vocabulary"), 0.03),
         (scribe.label, 0.055),
         (scribe.numbered, 0.05),
@@ -38,10 +38,10 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
         (partial(scribe.printed, "list"), 0.03),
         (partial(scribe.printed, "english"), 0.012),
         (from_samples(materials.real["telugu"]), 0.015),
-        (from_samples(materials.real["exam"]), 0.06),
+        (from_samples(materials.real["exam"]), 0.11),
         (from_samples(materials.real["cursive"]), 0.02),
     ]
-    for name, gaps, share in (("aksharas", (1, 8), 0.025), ("words", (12, 24), 0.04)):
+    for name, gaps, share in (("aksharas", (1, 8), 0.025), ("words", (12, 24), 0.07)):
         if pieces.get(name):
             sources.append((partial(_recombined, pieces[name], gaps), share))
     return sources

@@ -6,6 +6,7 @@ from inkgrade.reading import script
 
 LATIN = "".join(chr(code) for code in range(33, 127) if chr(code) not in "`^\\|~")
 TELUGU_DIGITS = "౦౧౨౩౪౫౬౭౮౯"
+SUBSCRIPT_RA = script.VIRAMA + "ర"
 ALPHABET = (
     "",
     " ",

@@ -41,12 +41,12 @@ def build_language_model(materials: Materials) -> bytes:
     return model_of_texts([*words.values(), *lone, *labels])
 
 
-def model_of_texts(texts: Iterable[Sequence[str]], most_grams: int = MOST_GRAMS) -> bytes:
+def model_of_texts(texts: Iterable[Sequence[str]]) -> bytes:
     """Each text is a run of words, and nothing is learnt from one to the next."""
     texts, space = list(texts), ALPHABET.index(" ")
     spelt = {word: bytes([*to_classes(word), space]) for word in {word for text in texts for word in text}}
     joined = b"".join(bytes([BREAK, space]) + b"".join(spelt[word] for word in text) for text in texts)
-    grams, weights, shares, backoffs = pruned_model(np.frombuffer(joined, np.uint8), ORDER, most_grams)
+    grams, weights, shares, backoffs = pruned_model(np.frombuffer(joined, np.uint8), ORDER, MOST_GRAMS)
 
     single = grams <= 255
     unigrams = np.bincount(grams[single].astype(int) - 1, weights[single], len(ALPHABET)) + 1

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from inkgrade.reading.script import STRUCK, SUBSCRIPTS
-from inkgrade_export.recognizer.alphabet import aksharas
+from inkgrade_export.recognizer.alphabet import SUBSCRIPT_RA, aksharas
 from inkgrade_export.synthesis.glyphs import Style
 from inkgrade_export.synthesis.strikes import strike
 from inkgrade_export.synthesis.strokes import (
@@ -23,7 +23,6 @@ from inkgrade_export.synthesis.strokes import (
     wave_shifts,
 )
 
-_RA = "్ర"
 _ARROW = {"→": [stroke(np.array([(0, -0.5), (1.5, -0.5), (1.1, -0.85), (1.5, -0.5), (1.1, -0.15)]) * BODY)]}
 
 
@@ -96,12 +95,12 @@ class Hand:
             points[:, 1] -= self._lifted_ticks * np.clip(-points[:, 1] / BODY * 4 - 3.8, 0, 1)
         for token in filter(SUBSCRIPTS.__contains__, tokens):
             left, right = points[:, 0].min(), points[:, 0].max()
-            if token == _RA and rng.random() < 0.75:
+            if token == SUBSCRIPT_RA and rng.random() < 0.75:
                 points = np.concatenate([points, moved(self._bracket(), left - rng.exponential(3), 0)])
                 continue
             mark = self._glyph(token)
             mark[:, :2] *= rng.uniform(0.75, 1.3)
-            if token == _RA:
+            if token == SUBSCRIPT_RA:
                 shift = (left, 0.0)
             elif mark[:, 1].min() < -0.3 * BODY:
                 shift = (right - rng.uniform(-0.45, 0.6) * np.ptp(mark[:, 0]), rng.uniform(-9, 5))

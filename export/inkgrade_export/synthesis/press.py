@@ -7,11 +7,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from inkgrade.reading.script import FINALS, to_text
-from inkgrade_export.recognizer.alphabet import aksharas
+from inkgrade_export.recognizer.alphabet import SUBSCRIPT_RA, aksharas
 from inkgrade_export.synthesis.paper import MARGIN, patches
 from inkgrade_export.synthesis.strokes import BODY
-
-_RA = "్ర"
 
 
 def press(
@@ -26,9 +24,9 @@ def press(
     tracking, looseness = rng.uniform(-0.5, 3), rng.choice([0.1, 1.5])
     has_brackets = rng.random() < 0.5
     for sort in sorts:
-        if has_brackets and _RA in sort:  # Older type sets the subscript ra before its letter.
+        if has_brackets and SUBSCRIPT_RA in sort:  # Older type sets the subscript ra before its letter.
             draw.arc((x, 1.3 * BODY, x + 0.9 * BODY, 3.5 * BODY), 80, 215, 255, 3)
-            sort, x = sort.replace(_RA, ""), x + 0.4 * BODY
+            sort, x = sort.replace(SUBSCRIPT_RA, ""), x + 0.4 * BODY
         font = latin if sort.isascii() else telugu
         draw.text((int(x), 3 * BODY), sort, 255, font, anchor="ls")
         advance = rng.uniform(0.5, 1.4) * BODY if sort == " " else font.getlength(sort)

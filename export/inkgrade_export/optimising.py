@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from inkgrade_export.muon import Muon
+
 _DECAY = 0.1
 
 
@@ -27,10 +29,7 @@ class Optimiser:
             method(rest) if method else torch.optim.AdamW(rest, weight_decay=_DECAY / 10, fused=True)
         ]
         if hidden:
-            matrices = [matrix for _, matrix in self._hidden]
-            self._parts.insert(
-                0, torch.optim.Muon(matrices, weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw")
-            )
+            self._parts.insert(0, Muon([matrix for _, matrix in self._hidden], _DECAY))
 
     def step(self, loss: torch.Tensor, rate: float) -> None:
         self._network.zero_grad()

@@ -21,6 +21,7 @@ from tqdm import tqdm
 
 from inkgrade.errors import UsageError
 from inkgrade.tables import write_atomically
+from inkgrade_export.hardware import bf16_where_fast, training_device
 from inkgrade_export.optimising import Optimiser
 
 _WARM_UP = 60
@@ -29,20 +30,6 @@ _AVERAGE_EVERY, _SAVE_EVERY = 10, 250
 _LEAST_SECONDS_BETWEEN_SAVES = 10
 
 Net = TypeVar("Net", bound=nn.Module)
-
-
-def training_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def fastest_type() -> torch.dtype:
-    """bfloat16 is several times faster on a CPU that has it, and far slower on one that does not."""
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-def bf16_where_fast(device: torch.device) -> torch.autocast:
-    fast = device.type == "cuda" or fastest_type() == torch.bfloat16
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
 
 
 def hold_then_fall(step: int, steps: int) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -94,7 +95,7 @@ class DbNet(nn.Module):
 
     def __init__(self, coordinate_attention: bool, bifpn: bool, imagenet: bool = False) -> None:
         super().__init__()
-        backbone = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=1, features_only=True)
+        backbone: Any = timm.create_model(BACKBONE, pretrained=imagenet, in_chans=1, features_only=True)
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.act1)
         self.stages = backbone.blocks[: _LEVEL_STAGES[-1] + 1]
         for name, part in list(self.stages.named_modules()):

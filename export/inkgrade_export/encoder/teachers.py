@@ -14,7 +14,7 @@ from inkgrade.cli.options import progress
 from inkgrade_export.encoder.batches import embed, save
 from inkgrade_export.encoder.vocabulary import TELUGU_PIECE
 from inkgrade_export.exporting.sentence_model import find_folder, load_sentence_model
-from inkgrade_export.trainer import fastest_type
+from inkgrade_export.hardware import fastest_type
 
 LABSE = "sentence-transformers/LaBSE"
 MINILM = "sentence-transformers/all-MiniLM-L12-v2"
@@ -50,6 +50,6 @@ def teacher_vectors(name: str, texts: Sequence[str], cache: Path) -> Tensor:
             teacher = teacher or load_sentence_model(find_folder(name), attention="sdpa")
             model, tokenizer = teacher
             rows = [tokenizer.encode(text).ids[:LONGEST] for text in some]
-            save(embed(model.to(fastest_type()), rows).half(), path)
+            save(embed(model.to(fastest_type(torch.device("cpu"))), rows).half(), path)
         parts.append(torch.load(path, weights_only=True).float())
     return torch.cat(parts)

@@ -26,7 +26,7 @@ from inkgrade_export.encoder.teachers import LABSE, MINILM, targets
 from inkgrade_export.encoder.vocabulary import SPECIAL
 from inkgrade_export.exporting.encoder import CARD
 from inkgrade_export.exporting.sentence_model import SentenceModel
-from inkgrade_export.trainer import bf16_where_fast
+from inkgrade_export.hardware import bf16_where_fast
 
 STEPS = 1000
 TOKENS_PER_BATCH, BATCHES_PER_STEP = 640, 3

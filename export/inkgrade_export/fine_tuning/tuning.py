@@ -24,12 +24,12 @@ from inkgrade_export.exporting.writing import Draft, write_bundle
 from inkgrade_export.fine_tuning.examples import Example, Examples, load_examples
 from inkgrade_export.fine_tuning.packing import FILLED, PackedBatches
 from inkgrade_export.fine_tuning.rehearsal import load_rehearsal
+from inkgrade_export.hardware import training_device
 from inkgrade_export.recognizer.alphabet import ALPHABET
 from inkgrade_export.recognizer.checkpoint import load_recognizer, save_recognizer
 from inkgrade_export.recognizer.loop import Loop, batch_columns
 from inkgrade_export.recognizer.measuring import Errors, errors_of
 from inkgrade_export.recognizer.network import HEIGHT, Network
-from inkgrade_export.trainer import training_device
 
 HELD_OUT = "Held-out images"
 _REHEARSED = 0.25  # of each batch

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import torch
 
+from inkgrade_export.hardware import training_device
 from inkgrade_export.recognizer.batches import Batches, Source
 from inkgrade_export.recognizer.distortion import distort
 from inkgrade_export.recognizer.network import Network
-from inkgrade_export.trainer import Trainer, fall_to_a_third, hold_then_fall, training_device
+from inkgrade_export.trainer import Trainer, fall_to_a_third, hold_then_fall
 
 _COLUMNS = {"cpu": 6144, "cuda": 32768}
 

@@ -15,9 +15,9 @@ from inkgrade.engine.runner import Arrays
 from inkgrade.tagging.coding import Coder, Vocabulary, Words
 from inkgrade.tagging.formats import Tagged
 from inkgrade_export.checkpoints import Notes, load_checkpoint, save_checkpoint
+from inkgrade_export.hardware import bf16_where_fast, training_device
 from inkgrade_export.tagger.network import Sizes, TaggerNetwork
 from inkgrade_export.tagger.pretrained import FrozenEncoder
-from inkgrade_export.trainer import bf16_where_fast, training_device
 
 
 class TaggerModel(nn.Module):

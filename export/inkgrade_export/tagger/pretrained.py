@@ -15,8 +15,8 @@ from inkgrade.errors import UsageError
 from inkgrade.marking.tokens import batches_by_length, padded
 from inkgrade_export.encoder.batches import save
 from inkgrade_export.exporting.sentence_model import find_folder, load_sentence_model
+from inkgrade_export.hardware import bf16_where_fast, training_device
 from inkgrade_export.tagger.network import through
-from inkgrade_export.trainer import bf16_where_fast, training_device
 
 _ROWS, _TOKENS = 256, 2048
 

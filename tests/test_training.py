@@ -15,6 +15,7 @@ pytest.importorskip("onnx")
 from inkgrade_export.exporting.recognizer import _distance_until_parting, export_checkpoint  # noqa: E402
 from inkgrade_export.exporting.recovering import recover_network  # noqa: E402
 from inkgrade_export.exporting.writing import write_bundle  # noqa: E402
+from inkgrade_export.muon import Muon  # noqa: E402
 from inkgrade_export.recognizer import loop as loops  # noqa: E402
 from inkgrade_export.recognizer.architectures import build_network  # noqa: E402
 from inkgrade_export.recognizer.batches import from_samples, to_batch  # noqa: E402
@@ -52,6 +53,23 @@ def test_the_loop_learns_to_read(tmp_path, architecture):
     assert character_error(loop.network, WORDS) < 0.2
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_moves_the_weights_as_pytorchs_does(monkeypatch, dtype):
+    monkeypatch.setattr("inkgrade_export.muon.fastest_type", lambda _: dtype)
+    torch.manual_seed(0)
+    starts = [torch.randn(shape) for shape in [(32, 80), (80, 32), (32, 80), (40, 40)]]
+    ours, theirs = ([each.clone() for each in starts] for _ in range(2))
+    optimisers = Muon(ours, 0.1), torch.optim.Muon(theirs, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(4):
+        for size, one, other in zip([1e-4, 1, 30], ours, theirs, strict=False):  # The last has no gradient.
+            one.grad = other.grad = size * torch.randn_like(one)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = 0.01
+            optimiser.step()
+    for start, one, other in zip(starts, ours, theirs, strict=True):
+        assert (one - other).norm() <= 0.05 * (other - start).norm()
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="CTC's gradient is not deterministic on a GPU")
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
     sources = [(from_samples(WORDS), 1.0)]
@@ -79,6 +97,17 @@ def test_a_run_that_starts_from_its_own_checkpoint_counts_each_step_once(tmp_pat
     for steps in (2, 5):
         checkpoint = training.train_recognizer(tmp_path, tmp_path, seed=0, steps=steps, fonts=[], start=start)
         assert load_recognizer(checkpoint)[2]["steps"] == 100 + steps
+
+
+def test_gathered_materials_are_not_drawn_where_telugu_cannot_be_shaped(monkeypatch):
+    pytest.importorskip("skimage")
+    pytest.importorskip("wordfreq")
+    from inkgrade_export.recognizer.materials import Materials
+    from inkgrade_export.recognizer.mixture import mixture
+
+    monkeypatch.setattr("PIL.features.check", lambda _: False)
+    with pytest.raises(UsageError, match="FriBiDi"):
+        mixture(Materials({}, {}, {}, {}), {})
 
 
 def test_a_damaged_state_is_named(tmp_path):

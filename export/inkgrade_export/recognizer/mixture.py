@@ -17,7 +17,7 @@ from inkgrade_export.recognizer.materials import Materials
 from inkgrade_export.recognizer.network import HEIGHT
 from inkgrade_export.recognizer.sources import Sample
 from inkgrade_export.synthesis import texts
-from inkgrade_export.synthesis.glyphs import real_style
+from inkgrade_export.synthesis.glyphs import real_style, require_shaping
 from inkgrade_export.synthesis.hand import Hand
 from inkgrade_export.synthesis.paper import draw, scan
 from inkgrade_export.synthesis.parts import DrawnStyle
@@ -49,6 +49,7 @@ def mixture(materials: Materials, pieces: Mapping[str, list[Sample]]) -> list[tu
 
 class _Scribe:
     def __init__(self, materials: Materials, pieces: Mapping[str, list[Sample]]) -> None:
+        require_shaping()  # The materials may have been gathered on another machine.
         self._words = materials.words
         styles = materials.styles
         telugu, latin = styles["telugu"], styles["latin"]

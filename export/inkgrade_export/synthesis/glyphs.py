@@ -21,10 +21,15 @@ _ORIGIN = (40, 100)
 _SYLLABLES = [base + sign for base in script.CONSONANTS for sign in ("", *script.VOWEL_SIGNS, script.VIRAMA)]
 
 
-def find_fonts(folders: Sequence[Path]) -> tuple[list[ImageFont.FreeTypeFont], list[ImageFont.FreeTypeFont]]:
-    """The Telugu fonts and the Latin ones. A font that has Telugu is used for Telugu alone."""
+def require_shaping() -> None:
+    """Without it Pillow still draws Telugu, with every sign and subscript out of place."""
     if not features.check("raqm"):
         raise UsageError("Pillow cannot shape Telugu here. Install FriBiDi (Debian: libfribidi0).")
+
+
+def find_fonts(folders: Sequence[Path]) -> tuple[list[ImageFont.FreeTypeFont], list[ImageFont.FreeTypeFont]]:
+    """The Telugu fonts and the Latin ones. A font that has Telugu is used for Telugu alone."""
+    require_shaping()
     paths = [path for folder in folders for path in sorted(folder.rglob("*"))]
     telugu, latin = [], []
     for path in paths:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
 from inkgrade_export.fine_tuning.examples import Example
-from inkgrade_export.recognizer.batches import GAPS, Batch, stretched_width, to_batch
+from inkgrade_export.recognizer.batches import GAPS, Batch, stretched_width, to_batch, widened
 from inkgrade_export.recognizer.network import HEIGHT
 
 _NARROWEST, _WIDTH_STEP = 512, 128
@@ -40,7 +39,7 @@ class PackedBatches(Dataset[Batch]):
                 rows.append([])
                 rooms.append(row_width)
             gap = min(int(rng.integers(*GAPS)), rooms[row] - width)
-            ink = np.pad(cv2.resize(example.sample()[0], (width, HEIGHT)), ((0, 0), (0, gap)))
+            ink = np.pad(widened(example.sample()[0], width), ((0, 0), (0, gap)))
             # Only a piece with its whole gap may have another after it.
             place = rng.integers(len(rows[row]) + 1) if width + gap < rooms[row] else len(rows[row])
             rows[row].insert(place, (ink, example.text))

@@ -45,7 +45,7 @@ class Batches(Dataset[Batch]):
                 width = stretched_width(ink.shape[1], rng)
                 if width <= 1.15 * room:
                     width = min(width, room)
-                    row[:, x : x + width] = cv2.resize(ink, (width, HEIGHT))
+                    row[:, x : x + width] = widened(ink, width)
                     texts.append(text)
                     x += width + int(rng.integers(*GAPS))
         return " ".join(texts)
@@ -53,6 +53,11 @@ class Batches(Dataset[Batch]):
 
 def stretched_width(width: int, rng: np.random.Generator) -> int:
     return max(8, round(width * rng.uniform(0.85, 1.15)))
+
+
+def widened(ink: np.ndarray, width: int) -> np.ndarray:
+    """Or narrowed. Bilinear resampling would leave it softer than any real strip."""
+    return cv2.resize(ink, (width, HEIGHT), interpolation=cv2.INTER_CUBIC)
 
 
 def to_batch(images: np.ndarray, texts: Sequence[str]) -> Batch:

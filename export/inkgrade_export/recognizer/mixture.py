@@ -12,7 +12,7 @@ from PIL import ImageFont
 
 from inkgrade.reading.script import VIRAMA
 from inkgrade.reading.strips import find_strips
-from inkgrade_export.recognizer.batches import Source, from_samples
+from inkgrade_export.recognizer.batches import Source, from_samples, widened
 from inkgrade_export.recognizer.materials import Materials
 from inkgrade_export.recognizer.network import HEIGHT
 from inkgrade_export.recognizer.sources import Sample
@@ -77,7 +77,7 @@ class _Scribe:
         if sample is None or sample[1].isascii():
             return sample
         # Real Telugu has more loops than these forms have, and so line finding spreads it wider.
-        return cv2.resize(sample[0], None, fx=rng.uniform(1.05, 1.45), fy=1), sample[1]
+        return widened(sample[0], round(sample[0].shape[1] * rng.uniform(0.95, 1.35))), sample[1]
 
     def label(self, _: int, rng: np.random.Generator) -> Sample | None:
         return self._written(texts.label(rng), rng)
@@ -108,7 +108,7 @@ class _Scribe:
             strokes = Hand([*self._styles, *[DrawnStyle(rng)] * self._drawn_turns], rng).write(text)
         except KeyError:  # a misspelling in the corpus, such as a sign with no letter
             return None
-        strokes[:, :2] *= 0.85
+        strokes[:, :2] *= rng.uniform(0.85, 1.25)
         return _scanned(draw(strokes, pen=1.2 + rng.gamma(1.6, 0.42)), text, rng)
 
 

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# ONNX Runtime lags behind new Pythons, so the pinned one is used where it is installed.
+PYTHON ?= $(shell command -v python$(file < .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed

@@ -55,7 +55,7 @@ def align(log_probs: np.ndarray, classes: list[int]) -> np.ndarray:
     """The frame of each class, in order, where it stands out most against the blank."""
     gains = (log_probs[:, classes] - log_probs[:, :1]).T.clip(-20, 5)
     for previous, row in itertools.pairwise(gains):
-        row += np.append(-np.inf, np.maximum.accumulate(previous)[:-1])
+        row += np.insert(np.maximum.accumulate(previous)[:-1], 0, -np.inf)
     frames, end = [], gains.shape[1]
     for row in gains[::-1]:
         end = int(row[: max(end, 1)].argmax())

@@ -8,6 +8,7 @@ import numpy as np
 
 from inkgrade.bundle import Bundle
 from inkgrade.engine import open_runner
+from inkgrade.marking.tokenizer import Tokenizer
 from inkgrade.marking.tokens import batches_by_length, padded, split_evenly
 
 # Tokens are held for this many texts at a time, which is enough to sort them into batches of like length.
@@ -18,13 +19,9 @@ CPU_BATCH_TOKENS = 256
 
 class Encoder:
     def __init__(self, bundle: Bundle, backend: str = "auto", threads: int = 1) -> None:
-        from tokenizers import Tokenizer
-
         model = bundle.model("encoder")
         self.dimensions: int = model.settings["dimensions"]
-        self._tokenizer = Tokenizer.from_buffer(model.read("tokenizer"))
-        # A student who writes "[SEP]" has written text, not a control token.
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = Tokenizer(model.read("tokenizer").decode())
         self._prefix: list[int] = model.settings["prefix_ids"]
         self._suffix: list[int] = model.settings["suffix_ids"]
         self._pad_id: int = model.settings["pad_id"]
@@ -62,8 +59,7 @@ class Encoder:
     def _fill(self, vectors: np.ndarray, texts: Sequence[str]) -> None:
         owners, rows = [], []
         for owner, text in enumerate(texts):
-            ids = self._tokenizer.encode(text.strip(), add_special_tokens=False).ids
-            for window in split_evenly(ids, self._window):
+            for window in split_evenly(self._tokenizer.ids(text.strip()), self._window):
                 owners.append(owner)
                 rows.append([*self._prefix, *window, *self._suffix])
         for batch in batches_by_length(rows, self._max_rows, self._max_tokens):

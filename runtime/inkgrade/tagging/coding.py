@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from inkgrade.engine.runner import Arrays
+from inkgrade.marking.tokenizer import Tokenizer
 from inkgrade.marking.tokens import batches_by_length, padded, split_evenly
 from inkgrade.tagging.spelling import features_of, plain
 
@@ -48,8 +48,8 @@ class Coder:
         self._features = lru_cache(_WORDS_KEPT)(self._find_features)
         self._pieces = lru_cache(_WORDS_KEPT)(self._find_pieces)
         if vocabulary.tokenizer:
-            self._tokenizer = Tokenizer.from_str(vocabulary.tokenizer)
-            self._frame = self._tokenizer.encode("").ids  # such as [CLS] and [SEP]
+            self._tokenizer = Tokenizer(vocabulary.tokenizer)
+            self._frame = self._tokenizer.ids("", framed=True)
 
     def windows(self, words: Words) -> Iterator[Words]:
         """The sentence in as many parts as the network needs, which is nearly always one."""
@@ -119,6 +119,6 @@ class Coder:
         return [self._numbers.get(feature, 0) for feature in features_of(plain(word), self.vocabulary.inputs)]
 
     def _find_pieces(self, word: str) -> list[int]:
-        ids = self._tokenizer.encode(plain(word), add_special_tokens=False).ids or [0]
+        ids = self._tokenizer.ids(plain(word)) or [0]
         ends = _PIECES_AT_EACH_END
         return ids if len(ids) <= 2 * ends else ids[:ends] + ids[-ends:]

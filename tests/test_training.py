@@ -82,6 +82,21 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
 
 
+def test_batches_drawn_in_other_processes_are_the_same(tmp_path, monkeypatch):
+    def seen_with(processes):
+        def loss(network, images, classes, lengths):
+            seen.append((images.sum().item(), classes.tolist()))
+            return network.classify.bias.sum()
+
+        seen = []
+        monkeypatch.setattr("inkgrade_export.trainer.drawing_processes", lambda _: processes)
+        monkeypatch.setattr(loops, "_loss", loss)
+        list(new_loop("ctc", tmp_path / f"{processes}.pt", 4).run([(from_samples(WORDS), 1.0)], 4))
+        return seen
+
+    assert len(alone := seen_with(0)) == 4 and seen_with(2) == alone
+
+
 def test_a_run_that_starts_from_its_own_checkpoint_counts_each_step_once(tmp_path, monkeypatch):
     pytest.importorskip("skimage")
     pytest.importorskip("wordfreq")

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import os
+
 import torch
+
+from inkgrade.reading.workers import usable_cores
 
 
 def training_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def drawing_processes(device: torch.device) -> int:
+    """How many make batches beside the training. On a CPU, training itself takes every core."""
+    return min(15, usable_cores() - 1) if device.type == "cuda" and hasattr(os, "fork") else 0
 
 
 def fastest_type(device: torch.device) -> torch.dtype:

@@ -21,7 +21,7 @@ from tqdm import tqdm
 
 from inkgrade.errors import UsageError
 from inkgrade.tables import write_atomically
-from inkgrade_export.hardware import bf16_where_fast, training_device
+from inkgrade_export.hardware import bf16_where_fast, drawing_processes, training_device
 from inkgrade_export.optimising import Optimiser
 
 _WARM_UP = 60
@@ -94,8 +94,13 @@ class Trainer(Generic[Net]):
         Yields the step now and then, and at the end, once the state is saved.
         """
         device = self._device
-        workers = min(15, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
-        loader = DataLoader(batches, None, sampler=range(self.step, until), num_workers=workers)
+        workers = drawing_processes(device)
+        # Python 3.14 would start them by pickling the batches, which hold fonts and closures.
+        forking = "fork" if workers else None
+        steps = range(self.step, until)
+        loader = DataLoader(
+            batches, None, sampler=steps, num_workers=workers, multiprocessing_context=forking
+        )
         progress = tqdm(loader, total=self._steps, initial=self.step, unit="step", mininterval=5)
         for batch in progress:
             torch.manual_seed(self._seed * 1_000_003 + self.step)

@@ -152,7 +152,7 @@ class Store:
         if (connection := getattr(self._local, "connection", None)) is None:
             connection = sqlite3.connect(
                 self.path,
-                _PATIENCE_SECONDS,
+                timeout=_PATIENCE_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
                 factory=_Connection,

@@ -47,7 +47,7 @@ class Hand:
         self._lifted_ticks = rng.uniform(0, 0.25) * BODY * (rng.random() < 0.3 * freedom)
         self._reach = 1 + rng.uniform([-0.3, -0.3], [0.55, 0.35]) * freedom
         self._beside = rng.random() * freedom
-        self._stretch, self._slant = 1 + rng.uniform(-0.2, 0.35) * freedom, rng.normal(-0.1, 0.18 * freedom)
+        self._stretch, self._slant = 1 + rng.uniform(-0.2, 0.35) * freedom, rng.normal(-0.04, 0.18 * freedom)
 
     def write(self, text: str) -> Strokes:
         """Raises KeyError for a shape that no style has."""

@@ -121,7 +121,7 @@ def _filmed(picture: np.ndarray, scale: float, scenery: Scenery, rng: Random) ->
     size = max(4, round(picture.shape[1] * scale)), max(4, round(len(picture) * scale))
     picture = cv2.resize(picture, size)
     if rng.random() < 0.3:
-        picture += (picture - cv2.blur(picture, (3, 3))) * rng.uniform(0.3, 1.5)
+        picture = picture + (picture - cv2.blur(picture, (3, 3))) * rng.uniform(0.3, 1.5)
     picture += scenery.noise(picture.shape, rng) * (float(picture.std()) * 0.16 * rng.random() ** 2)
     grey = picture.clip(0, 255).astype(np.uint8)
     if rng.random() < 0.7:

@@ -46,7 +46,7 @@ class Batches(Dataset[Batch]):
     def _photo(self, number: int, rng: Random) -> Scene:
         epoch, place = divmod(number, len(self.photos))
         order = np.random.default_rng([self.seed, epoch]).permutation(len(self.photos))
-        scene = cropped(self.photos[order[place]], *self.crop, rng)
+        scene = cropped(self.photos[int(order[place])], *self.crop, rng)
         if self.copy_paste and rng.random() < 0.5:
             return with_pasted_text(scene, rng.choice(self.photos), rng)
         return scene

@@ -31,7 +31,7 @@ class Hand:
 
     def __init__(self, styles: Sequence[Style], rng: np.random.Generator, care: float = 0.0) -> None:
         self._rng = rng
-        self._styles = [styles[index] for index in rng.permutation(len(styles))]
+        self._styles = [styles[index] for index in rng.permutation(len(styles)).tolist()]
         self._forms: dict[str, Strokes] = {}
         freedom = 1 - care
         self._mixing = rng.choice([0.0, 0.5, 1.0]) * freedom

@@ -40,7 +40,7 @@ def stretch(sample: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def worst_difference(runner: Runner, cases: list[Case], precision: str) -> float:
     """In int8 a letter's peak may move by a frame and the text stay the same, so frames are averaged."""
-    over_rows = np.mean if precision == "int8" else np.max
+    over_rows: Any = np.mean if precision == "int8" else np.max
     return max(difference(case.expected, runner.run(case.feeds), over_rows) for case in cases)
 
 

@@ -51,13 +51,14 @@ def test_one_text_is_not_taken_for_its_characters(encoder):
         encoder.encode("water")
 
 
-@pytest.mark.parametrize("is_new", [False, True], ids=["shipped", "new"])
-def test_the_tokenizer_keeps_vowel_signs_and_reads_telugu_digits(is_new):
-    layout = Bundle.open().model("encoder").read("tokenizer").decode()
-    if is_new:
-        pytest.importorskip("transformers")  # It holds `tokenizers` to the release that training uses.
-        layout = build_tokenizer(["కల", "కాలు", "12", "water"]).to_str()
-    tokenizer = Tokenizer(layout)
+def test_a_new_tokenizer_keeps_vowel_signs_and_reads_telugu_digits():
+    pytest.importorskip("transformers")  # It holds `tokenizers` to the release that training uses.
+    tokenizer = build_tokenizer(["కల", "కాలు", "12", "water"])
+    assert tokenizer.encode("కాలు\u200c ౧౨ Water", add_special_tokens=False).tokens == ["కాలు", "12", "water"]
+
+
+def test_the_shipped_tokenizer_keeps_vowel_signs_and_reads_telugu_digits():
+    tokenizer = Tokenizer(Bundle.open().model("encoder").read("tokenizer").decode())
     assert tokenizer.ids("కాలు\u200c ౧౨ Water") == tokenizer.ids("కాలు 12 water")
     assert len({tuple(tokenizer.ids(word)) for word in ("కాలు", "కల", "12", "water", "\u2603")}) == 5
 

@@ -20,6 +20,7 @@ from inkgrade.errors import ScanError, UsageError
 from inkgrade.pages import read_pages
 from inkgrade.reading.script import to_tokens
 from inkgrade.reading.strips import find_strips
+from inkgrade.reading.workers import usable_cores
 from inkgrade_export.fine_tuning.labels import TEST, VAL, Label, read_labels
 from inkgrade_export.recognizer.alphabet import can_spell
 from inkgrade_export.recognizer.network import HEIGHT, STRIDE
@@ -128,7 +129,7 @@ def _once_each(labels: list[Label]) -> list[Label]:
 
 
 def _cut_all(labels: list[Label]) -> Iterator[tuple[Label, Example | str]]:
-    with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(16, usable_cores())) as pool:
         chunks = (labels[first : first + _CHUNK] for first in range(0, len(labels), _CHUNK))
         results = (result for chunk in chunks for result in pool.map(_cut, chunk))
         yield from zip(labels, tqdm(results, "Images", len(labels), mininterval=2, delay=2), strict=True)
